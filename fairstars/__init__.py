@@ -1,0 +1,1 @@
+"""Score reviews, and read bias-adjusted ratings."""

@@ -1,0 +1,17 @@
+"""The errors that Fairstars raises on purpose. Each message names its cause."""
+
+
+class FairstarsError(Exception):
+    """A failure that the user can act on. The command line prints it without a traceback."""
+
+
+class InvalidEvent(FairstarsError, ValueError):
+    """The event breaks the contract. Trying again cannot help, so it becomes a dead letter."""
+
+
+class Unavailable(FairstarsError):
+    """A server is down, busy or full. The same call may succeed later."""
+
+
+class RuleMismatch(FairstarsError):
+    """Redis holds ratings made with another model or other bias settings."""

@@ -1,0 +1,186 @@
+"""The events on each topic, and the one place where a review is checked."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from fairstars.errors import InvalidEvent
+
+MAX_EVENT_BYTES = 2 * 1024 * 1024
+MAX_ID_CHARACTERS = 256
+# A review dated centuries ahead could never be edited or deleted. The limit is fixed, not
+# relative to today, so that a replay refuses the same events.
+END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+
+_Digits = Annotated[int, Meta(description="An integer is read as its digits.")]
+_Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARACTERS)] | _Digits
+_UserId = Annotated[str, Meta(max_length=MAX_ID_CHARACTERS)] | _Digits
+_Time = Annotated[
+    str | float | None,
+    Meta(description="ISO 8601 (UTC if it has no zone), or epoch s, ms, us or ns; 1970 to 2199."),
+]
+_Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class ReviewEvent(Struct, omit_defaults=True, gc=False):
+    """A review, an edit or a delete, as published. Unknown fields are ignored."""
+
+    review_id: _Id
+    business_id: _Id | None = None
+    user_id: _UserId | None = None
+    stars: Annotated[float, Meta(ge=1, le=5)] | None = None
+    text: str | None = None
+    title: str | None = None
+    created_at: _Time = None
+    updated_at: _Time = None
+    helpful_votes: float | None = None
+    total_votes: float | None = None
+    deleted: bool | None = None
+    backfill: Annotated[
+        bool | None, Meta(description="Loaded from history: loses every tie with a live event.")
+    ] = None
+
+
+class Review(Struct, omit_defaults=True, gc=False):
+    """A checked review. Times are epoch seconds. Its JSON is a valid review event."""
+
+    review_id: str
+    business_id: str
+    stars: float
+    user_id: str | None = None
+    text: str | None = None
+    title: str | None = None
+    created_at: float | None = None
+    updated_at: float | None = None
+    helpful_votes: int | None = None
+    total_votes: int | None = None
+    backfill: bool = False
+
+
+class Deletion(Struct, gc=False):
+    """A checked delete. Its JSON is a valid review event."""
+
+    review_id: str
+    created_at: float | None = None
+    updated_at: float | None = None
+    backfill: bool = False
+    deleted: bool = True
+
+
+class Features(Struct, gc=False):
+    """Plain measures of a review's text."""
+
+    characters: int
+    words: int
+    sentences: int
+    ari: float
+    comparative_index: float
+
+
+class ScoredReview(Struct, gc=False):
+    """A review with the model's predictions. A deleted review gets a tombstone instead."""
+
+    review_id: str
+    business_id: str
+    user_id: str | None
+    stars: float
+    predicted_stars: Annotated[float, Meta(ge=1, le=5)] | None
+    star_probabilities: Annotated[list[_Share], Meta(min_length=5, max_length=5)] | None
+    helpfulness: _Share
+    helpful_probability: _Share
+    features: Features
+    model: str
+    user_bias: float | UnsetType = UNSET
+    adjusted_stars: float | UnsetType = UNSET
+
+
+class DeadLetter(Struct):
+    """A refused event: where it stood, why it was refused, and its bytes (base64 in JSON)."""
+
+    reason: str
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    size: Annotated[int, Meta(description="Bytes in the original value.")]
+    truncated: Annotated[bool, Meta(description="The key or value here was cut to fit.")]
+
+
+_decode = msgspec.json.Decoder(ReviewEvent).decode
+
+
+def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Deletion:
+    """Read one record of the reviews topic. Raises InvalidEvent."""
+    try:
+        if value is None:
+            if not key:
+                raise InvalidEvent("a null value deletes a review, and needs its id as the key")
+            return check_event({"review_id": key.decode(), "deleted": True})
+        if len(value) > MAX_EVENT_BYTES:
+            raise InvalidEvent(f"the event has {len(value):,} bytes; the limit is 2 MiB")
+        return _checked(_decode(value))
+    except msgspec.DecodeError as error:
+        raise InvalidEvent(str(error)) from None
+    except UnicodeDecodeError as error:
+        raise InvalidEvent(f"not UTF-8: {error.reason}") from None
+    except RecursionError:
+        raise InvalidEvent("the JSON is nested too deeply") from None
+
+
+def check_event(fields: Mapping[str, Any]) -> Review | Deletion:
+    """Check an event that is already parsed. Raises InvalidEvent."""
+    try:
+        return _checked(msgspec.convert(fields, ReviewEvent))
+    except msgspec.ValidationError as error:
+        raise InvalidEvent(str(error)) from None
+
+
+def _checked(event: ReviewEvent) -> Review | Deletion:
+    created, updated, user = event.created_at, event.updated_at, event.user_id
+    created_at = None if created is None else epoch_seconds(created, "created_at")
+    updated_at = None if updated is None else epoch_seconds(updated, "updated_at")
+    backfill = event.backfill is True
+    if event.deleted:
+        return Deletion(str(event.review_id), created_at, updated_at, backfill)
+    if event.business_id is None:
+        raise InvalidEvent("`business_id` is required")
+    if event.stars is None:
+        raise InvalidEvent("`stars` is required")
+    helpful, total = event.helpful_votes, event.total_votes
+    # Votes are only training labels, so impossible ones are dropped and the review still counts.
+    voted = helpful is not None and total is not None and 0 <= helpful <= total < 1e9
+    return Review(
+        str(event.review_id),
+        str(event.business_id),
+        event.stars,
+        None if user is None else str(user) or None,
+        event.text,
+        event.title,
+        created_at,
+        updated_at,
+        int(helpful) if voted else None,  # type: ignore[arg-type]
+        int(total) if voted else None,  # type: ignore[arg-type]
+        backfill,
+    )
+
+
+def epoch_seconds(time: str | float, field: str) -> float:
+    """Read ISO 8601 or an epoch time in s, ms, us or ns. Raises InvalidEvent."""
+    try:
+        if isinstance(time, str) and not (len(time) > 8 and time.replace(".", "", 1).isdigit()):
+            moment = datetime.fromisoformat(time)
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        else:
+            seconds = float(time)
+            if seconds >= 1e11:
+                seconds /= 1e3 if seconds < 1e14 else 1e6 if seconds < 1e17 else 1e9
+    except (ValueError, OverflowError):
+        raise InvalidEvent(f"`{field}` is not ISO 8601 or epoch time: {time!r:.60}") from None
+    if not 0 <= seconds < END_OF_TIME:
+        raise InvalidEvent(f"`{field}` is outside the years 1970 to 2199: {time!r:.60}")
+    return seconds

@@ -1,0 +1,77 @@
+"""Every setting, with its default and its environment variable (FAIRSTARS_ plus the name)."""
+
+import os
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta
+
+from fairstars.errors import FairstarsError
+
+_Weight = Annotated[float, Meta(ge=0, le=1e6)]
+_Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+_Name = Annotated[str, Meta(pattern=r"^[\w.-]+$")]
+
+
+def _setting(default: Any, meaning: str, *, secret: bool = False) -> Any:
+    return field(default=default, repr=not secret, metadata={"help": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Where the servers are, what things are called, and how bias is worked out."""
+
+    kafka: str = _setting("127.0.0.1:9092", "Kafka brokers, as host:port[,host:port].")
+    kafka_security: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = _setting(
+        "PLAINTEXT", "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL."
+    )
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = _setting(
+        "PLAIN", "SASL mechanism: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."
+    )
+    kafka_username: str | None = _setting(None, "SASL user.")
+    kafka_password: str | None = _setting(None, "SASL password.", secret=True)
+    kafka_ca_file: str | None = _setting(None, "PEM file of trusted authorities, for TLS.")
+    kafka_cert_file: str | None = _setting(None, "PEM client certificate, for mutual TLS.")
+    kafka_key_file: str | None = _setting(None, "PEM client key, for mutual TLS.")
+    registry_url: str | None = _setting(None, "Schema Registry URL.", secret=True)
+
+    topic: _Name = _setting("reviews", "Topic that reviews arrive on.")
+    scored_topic: _Name = _setting("reviews.scored", "Topic for scored reviews.")
+    dead_topic: _Name = _setting("reviews.dead", "Topic for refused events.")
+    group: _Name = _setting("fairstars", "The workers' consumer group.")
+    partitions: _Count = _setting(6, "Partitions of each topic that Fairstars creates.")
+
+    redis_url: str = _setting("redis://127.0.0.1:6379/0", "Redis or Valkey URL.", secret=True)
+    redis_prefix: _Name = _setting("fairstars", "First part of every Redis key.")
+
+    model: str | None = _setting(None, "Model folder. Without it, the starter model.")
+    bias_k: _Weight = _setting(2.0, "Shrinks the bias of users with few reviews.")
+    bias_min_reviews: _Count = _setting(1, "Fewest reviews that a user needs to have a bias.")
+    ranking_m: _Weight = _setting(5.0, "Weight of the prior in a ranking, in reviews.")
+
+    metrics_host: str = _setting("127.0.0.1", "Address for a worker's /metrics and /health.")
+    metrics_port: Annotated[int, Meta(ge=0, le=65535)] = _setting(
+        0, "Port for a worker's /metrics and /health. 0 takes a free one, and logs it."
+    )
+
+    @classmethod
+    def from_env(cls, **overrides: object) -> Self:
+        """Read the environment. An override that is not None wins. Raises FairstarsError."""
+        names = [setting.name for setting in fields(cls)]
+        if unknown := overrides.keys() - names:
+            raise FairstarsError(f"unknown setting: {', '.join(sorted(unknown))}")
+        values: dict[str, object] = {
+            name: value for name in names if (value := os.environ.get(variable(name)))
+        }
+        values |= {name: value for name, value in overrides.items() if value is not None}
+        try:
+            return msgspec.convert(values, cls, strict=False)
+        except msgspec.ValidationError as error:
+            problem, _, name = str(error).partition(" - at `$.")
+            raise FairstarsError(f"{variable(name.rstrip('`'))}: {problem}") from None
+
+
+def variable(setting: str) -> str:
+    """The environment variable for a setting."""
+    return f"FAIRSTARS_{setting.upper()}"

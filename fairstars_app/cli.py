@@ -1,0 +1,43 @@
+"""The `fairstars` command.
+
+Each module in `commands/` defines click commands and imports heavy libraries inside them, so
+that `--help` and `rating` start at once.
+"""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from fairstars.errors import FairstarsError
+from fairstars_app import commands
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FairstarsError as error:
+            raise click.ClickException(str(error)) from None
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"this command needs the package {error.name!r}, which comes with the `local` "
+                "extra: run `pip install '.[local]'` in a checkout of Fairstars"
+            ) from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(package_name="fairstars")
+def main() -> None:
+    """Score reviews as they stream, and keep bias-adjusted ratings current.
+
+    Start with `fairstars demo`.
+    """
+
+
+for _found in pkgutil.iter_modules(commands.__path__):
+    for _command in importlib.import_module(f"{commands.__name__}.{_found.name}").COMMANDS:
+        main.add_command(_command)

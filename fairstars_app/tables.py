@@ -1,0 +1,31 @@
+"""Print rows for a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+import click
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a user's text cannot drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 2) -> None:
+    """Print aligned columns: numbers to the right, None as a dash."""
+
+    def show(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.{digits}f}"
+        if isinstance(value, int):
+            return f"{value:,}"
+        return "-" if value is None else printable(str(value))
+
+    rows = list(rows)
+    lines = [list(header), *([show(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(header))]
+    for line in lines:
+        cells = zip(line, widths, numeric, strict=True)
+        click.echo("  ".join(c.rjust(w) if n else c.ljust(w) for c, w, n in cells).rstrip())
