@@ -42,8 +42,9 @@ _CONFIG = {
     "log.cleaner.dedupe.buffer.size": str(32 << 20),
     "socket.send.buffer.bytes": "-1",
     "socket.receive.buffer.bytes": "-1",
-    # A starting broker waits out a few of these.
+    # A start waits for a few heartbeats, and after a crash for the old session to end.
     "broker.heartbeat.interval.ms": "500",
+    "broker.session.timeout.ms": "3000",
 }
 
 
