@@ -10,6 +10,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,9 +30,11 @@ STAND_IN = "NLTK's perceptron tagger, trained on MASC in place of its published 
 
 _RESOURCE = "averaged_perceptron_tagger_eng"
 _PACKAGE = "linux-64/nltk_data-2022.05.27-ha770c72_0.tar.bz2"
-# The package lists its files by size. Stopping here keeps 376 of MASC's texts and spares
+# The package lists its files roughly by size. Stopping after MASC's shorter texts spares
 # unpacking the other 3 GB.
 _LARGEST_TEXT = 64_000
+_TEXTS = 376
+_MASC = re.compile(r".*/masc_tagged/(spoken|written)/.*\.txt")
 
 Tagged = list[tuple[str, str]]
 
@@ -117,10 +120,10 @@ async def _masc_texts() -> dict[str, str]:
     archive = await PackageArchive.from_url(Client(), Channel("conda-forge").base_url + _PACKAGE)
     texts = {}
     async for entry in archive.stream():
-        if entry.size > _LARGEST_TEXT and not entry.name.startswith("info/"):
-            break
-        if "/masc_tagged/written/" in entry.name or "/masc_tagged/spoken/" in entry.name:
+        if entry.size <= _LARGEST_TEXT and _MASC.fullmatch(entry.name):
             texts[entry.name] = (await entry.read()).decode(errors="replace")
+            if len(texts) == _TEXTS:
+                break
     return texts
 
 
