@@ -56,7 +56,7 @@ class KafkaServer(Server):
 
     name = "Kafka"
 
-    def _prepare(self) -> list[str]:
+    def _properties(self) -> dict[str, str]:
         controller = f"{HOST}:{free_port()}"
         config = _CONFIG | {"controller.quorum.voters": f"1@{controller}"} | self.config
         for key, own in {
@@ -64,7 +64,13 @@ class KafkaServer(Server):
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
         }.items():
             config[key] = f"{own},{config[key]}" if key in config else own
-        properties = "".join(f"{key}={value}\n" for key, value in config.items())
+        return config
+
+    def _cluster_id(self) -> str:
+        return secrets.token_urlsafe(16)
+
+    def _prepare(self) -> list[str]:
+        properties = "".join(f"{key}={value}\n" for key, value in self._properties().items())
         (self.folder / "server.properties").write_text(properties)
 
         jvm = [java(), *_JVM, "-cp", str(kafka_jars() / "*")]
@@ -73,7 +79,7 @@ class KafkaServer(Server):
         return [*jvm, "kafka.Kafka", "server.properties"]
 
     def _format(self, jvm: list[str]) -> None:
-        options = ["--config=server.properties", f"--cluster-id={secrets.token_urlsafe(16)}"]
+        options = ["--config=server.properties", f"--cluster-id={self._cluster_id()}"]
         run = subprocess.run(
             [*jvm, "kafka.tools.StorageTool", "format", *options],
             cwd=self.folder,

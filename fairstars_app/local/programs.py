@@ -15,7 +15,7 @@ from fairstars_app.local.downloads import cached, from_conda_forge
 KAFKA_VERSION = "4.1.1"
 
 _JAVA = "openjdk=21"
-_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 
 
 @functools.cache
@@ -40,18 +40,21 @@ def kafka_jars() -> Path:
 
 
 def _fetch_kafka(folder: Path) -> None:
+    shutil.copy(Path(__file__).with_name("pom.xml"), folder)
+    options = [f"-Dkafka={KAFKA_VERSION}", "-DincludeScope=runtime"]
+    from_maven_central(f"Kafka {KAFKA_VERSION}", folder, "copy-dependencies", *options)
+
+
+def from_maven_central(name: str, folder: Path, goal: str, *options: str) -> None:
+    """Download into `folder` with a goal of Maven's dependency plugin."""
     maven, environment = _on_path("mvn", r"Apache Maven (\d+\.\d)", 3.8), dict(os.environ)
     if not maven:
-        prefix = from_conda_forge("maven", "maven>=3.9,<4", _JAVA)
-        maven = str(prefix / "bin/mvn")
-        # The Java that runs Kafka, since the system's own trusts the system's certificates.
-        environment.pop("JAVA_HOME", None)
-        environment["PATH"] = f"{Path(java()).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    click.echo(f"Downloading Kafka {KAFKA_VERSION} with Maven (first start only)...", err=True)
-    shutil.copy(Path(__file__).with_name("pom.xml"), folder)
-    options = [f"-Dkafka={KAFKA_VERSION}", "-DincludeScope=runtime", "-DoutputDirectory=."]
+        maven = str(from_conda_forge("maven", "maven>=3.9,<4", _JAVA) / "bin/mvn")
+        # Prefer the system's Java, where there is one: it trusts the system's certificates.
+        environment["JAVA_HOME"] = str(Path(java()).resolve().parents[1])
+    click.echo(f"Downloading {name} with Maven (first start only)...", err=True)
     run = subprocess.run(
-        [maven, "--batch-mode", "--quiet", _COPY_JARS, *options],
+        [maven, "--batch-mode", "--quiet", f"{_PLUGIN}:{goal}", "-DoutputDirectory=.", *options],
         cwd=folder,
         env=environment,
         capture_output=True,
@@ -61,7 +64,7 @@ def _fetch_kafka(folder: Path) -> None:
         output = run.stdout + run.stderr
         cause = next((line for line in output.splitlines() if "[ERROR]" in line), output)
         raise FairstarsError(
-            f"could not download Kafka with Maven: {cause.strip()}\n"
+            f"could not download {name} with Maven: {cause.strip()}\n"
             "Check the network and try again. Maven reads mirrors from ~/.m2/settings.xml."
         )
 
