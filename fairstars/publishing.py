@@ -1,0 +1,127 @@
+"""Publish review events to Kafka, one at a time or in bulk."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import msgspec
+from kafka import KafkaProducer
+from kafka.errors import IllegalStateError, KafkaConnectionError
+
+from fairstars.bulk import BATCH_BYTES, BulkSender, abandon
+from fairstars.errors import InvalidEvent, Unavailable
+from fairstars.events import MAX_EVENT_BYTES, Deletion, Review, decode_event
+from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
+from fairstars.settings import Settings
+from fairstars.topics import open_topics
+
+Event = Review | Deletion | Mapping[str, Any]
+
+_PATIENCE_SECONDS = 10
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+class Published(NamedTuple):
+    """Where the broker put an event. The timestamp is in epoch milliseconds."""
+
+    partition: int
+    offset: int
+    timestamp: int
+
+
+class Publisher:
+    """Checks events and writes them to the reviews topic, keyed by review id.
+
+    It connects on first use, and again after a failure. Threads may share one. An event whose
+    call raised Unavailable may or may not have arrived; publishing it again is harmless.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._producer: KafkaProducer | None = None
+        self._lock = threading.Lock()
+
+    def publish(self, event: Event) -> Published:
+        """Return once the brokers have the event. Raises InvalidEvent or Unavailable."""
+        key, value = _record(event, backfill=False)
+        with self._connected() as producer:
+            sent = producer.send(self._settings.topic, value, key).get(_PATIENCE_SECONDS)
+        return Published(sent.partition, sent.offset, sent.timestamp)
+
+    def publish_many(self, events: Iterable[Event], *, backfill: bool = False) -> int:
+        """Stream events in bounded memory, and return their count once the brokers have them all.
+
+        `backfill` marks them as history, which loses every tie with a live event. If an event
+        is invalid or `events` itself raises, the events before that one are still delivered.
+        """
+        count = 0
+        with (
+            self._connected() as producer,
+            BulkSender(producer, self._settings.topic, _PATIENCE_SECONDS) as sender,
+        ):
+            for event in events:
+                try:
+                    key, value = _record(event, backfill)
+                except InvalidEvent as error:
+                    raise InvalidEvent(
+                        f"event {count + 1:,}: {error}; the {count:,} before it were published"
+                    ) from None
+                sender.send(key, value)
+                count += 1
+        return count
+
+    def close(self) -> None:
+        """Disconnect. Nothing needs flushing, as every call waits for its own events."""
+        with self._lock:
+            producer, self._producer = self._producer, None
+        if producer is not None:
+            abandon(producer)
+
+    @contextmanager
+    def _connected(self) -> Iterator[KafkaProducer]:
+        try:
+            with kafka_errors(self._settings):
+                with self._lock:
+                    producer = self._producer = self._producer or _connect(self._settings)
+                try:
+                    yield producer
+                except IllegalStateError as error:
+                    # Another thread gave up on this producer while it held our records.
+                    raise KafkaConnectionError(error) from None
+        except Unavailable:
+            self.close()
+            raise
+
+
+def _connect(settings: Settings) -> KafkaProducer:
+    # Left to the broker, a new topic would forget reviews after a week. Where it exists, the
+    # other topics are left alone, as a publisher may have no rights to them.
+    with open_topics(settings) as topics:
+        if not topics.partitions(settings.topic):
+            topics.ensure()
+    tuning = {
+        "acks": "all",
+        "batch_size": BATCH_BYTES,
+        "max_request_size": MAX_EVENT_BYTES + BATCH_BYTES,
+        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
+        "max_block_ms": _PATIENCE_SECONDS * 1000,
+        "reconnect_backoff_max_ms": 1000,
+        "metrics_enabled": False,
+    }
+    return KafkaProducer(**(tuning | connection(settings)))
+
+
+def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
+    """An event's key and value, checked by the code that the worker reads them with."""
+    if not isinstance(event, Review | Deletion | dict) and isinstance(event, Mapping):
+        event = dict(event)
+    try:
+        checked = decode_event(_encode(event))
+    except (TypeError, UnicodeEncodeError, RecursionError) as error:
+        raise InvalidEvent(f"the event cannot be written as JSON: {error}") from None
+    checked.backfill |= backfill
+    value = _encode(checked)
+    if len(value) > MAX_EVENT_BYTES:
+        decode_event(value)  # It has grown past the limit; this raises with the reason.
+    return checked.review_id.encode(), value
