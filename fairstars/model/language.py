@@ -1,0 +1,31 @@
+"""Decide whether a text is in a language that the model was trained on."""
+
+import numpy as np
+
+from fairstars.text.compiled import step
+from fairstars.text.tokens import WORD, Tokens, kind_of
+
+LEXICON_SLOTS = 2**19
+# What one word says about its text. The lexicon holds these, by word hash.
+COMMON, KNOWN, NEUTRAL, UNKNOWN, FOREIGN = 3, 1, 0, -2, -8
+
+
+@step
+def lexicon_slot(value: np.uint64) -> np.uint64:
+    return value & np.uint64(LEXICON_SLOTS - 1)
+
+
+@step
+def is_lettered_word(text: np.ndarray, tokens: Tokens, token: int) -> bool:
+    """Numbers belong to every language."""
+    last = text[np.uint64(tokens.ends[np.uint64(token)] - 1)]
+    return (kind_of(text, tokens, token) == WORD) & (last > ord("9"))
+
+
+@step
+def is_readable(lexicon: np.ndarray, text: np.ndarray, tokens: Tokens, count: int) -> bool:
+    evidence = 0
+    for i in range(count):
+        weight = lexicon[lexicon_slot(tokens.hashes[np.uint64(i)])]
+        evidence += weight * is_lettered_word(text, tokens, i)
+    return evidence > 0

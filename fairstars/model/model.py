@@ -1,0 +1,87 @@
+"""A loaded model."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fairstars.errors import FairstarsError
+from fairstars.events import Features, Review, ScoredReview
+from fairstars.model import folder
+from fairstars.model.explanation import Explanation, helpfulness_factors, star_phrases
+from fairstars.model.helpfulness import INPUT_COUNT
+from fairstars.model.scoring import helpfulness_from, helpfulness_inputs_of, score_batch
+from fairstars.model.weights import Weights
+from fairstars.text.batch import Batch, encode, pack
+
+
+class Model:
+    """Predicts stars and helpfulness. It keeps no state, so threads may share one."""
+
+    def __init__(self, manifest: folder.Manifest, weights: Weights) -> None:
+        self.manifest = manifest
+        self.weights = weights
+        self.id = manifest.id
+        self.prior = manifest.prior
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> Self:
+        """Read a model folder, or the starter model. Raises FairstarsError.
+
+        The scoring kernel is compiled, or read from its cache, here and not at the first review.
+        """
+        model = cls(*folder.load(folder.STARTER if path is None else Path(path)))
+        model.score([])
+        return model
+
+    def score(self, reviews: Sequence[Review]) -> list[ScoredReview]:
+        """Score reviews, in order. A review's result does not depend on the others."""
+        counts, values, shares = score_batch(self.weights, *_texts_and_stars(reviews))
+        ari, comparatives, helpfulness, helpful, predicted = values.tolist()
+        features = map(Features, *counts.tolist(), ari, comparatives)
+        rows = zip(
+            reviews, predicted, shares.tolist(), helpfulness, helpful, features, repeat(self.id)
+        )
+        return [
+            ScoredReview(
+                review.review_id,
+                review.business_id,
+                review.user_id,
+                review.stars,
+                stars or None,
+                probabilities if stars else None,
+                ratio,
+                probability,
+                measures,
+                model,
+            )
+            for review, stars, probabilities, ratio, probability, measures, model in rows
+        ]
+
+    def explain(self, review: Review) -> Explanation:
+        """Say which words moved the predicted stars, and what moved helpfulness."""
+        [scored] = self.score([review])
+        readable = scored.predicted_stars is not None
+        phrases = star_phrases(self.weights.stars, review.text or "") if readable else []
+        [inputs] = self.helpfulness_inputs([review])
+        return Explanation(scored, phrases, helpfulness_factors(self.weights, inputs))
+
+    def helpfulness_inputs(self, reviews: Sequence[Review]) -> np.ndarray:
+        """A row for each review, with the columns named in HELPFULNESS_INPUTS."""
+        return helpfulness_inputs_of(self.weights.helpfulness.table, *_texts_and_stars(reviews))
+
+    def predict_helpfulness(self, inputs: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The vote ratios and helpful probabilities for rows of `helpfulness_inputs`."""
+        rows = np.array(inputs, np.float32, order="C")
+        if rows.ndim != 2 or rows.shape[1] != INPUT_COUNT:
+            raise FairstarsError(f"expected rows of {INPUT_COUNT} inputs, not shape {rows.shape}")
+        ratios, probabilities = helpfulness_from(self.weights.helpfulness.network, rows)
+        return ratios, probabilities
+
+
+def _texts_and_stars(reviews: Sequence[Review]) -> tuple[Batch, np.ndarray]:
+    batch = pack(encode([review.text for review in reviews]))
+    return batch, np.array([review.stars for review in reviews], np.float64)

@@ -1,0 +1,53 @@
+"""Every array of a trained model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairstars.model.held_out import HeldOut
+from fairstars.model.helpfulness import INPUT_COUNT, HelpfulnessModel
+from fairstars.model.language import LEXICON_SLOTS
+from fairstars.model.stars import STAR_INPUTS, StarModel
+from fairstars.model.table import MASS
+from fairstars.model.vectors import WIDTH
+
+
+class Weights(NamedTuple):
+    stars: StarModel
+    helpfulness: HelpfulnessModel
+    lexicon: np.ndarray
+    held_out: HeldOut
+    typical_inputs: np.ndarray  # the mean helpfulness inputs, which explanations compare with
+
+
+def check_weights(weights: Weights) -> None:
+    """Raise ValueError unless every array fits. The kernels do not check their indices."""
+    _check_model("stars", weights.stars, STAR_INPUTS, 5)
+    _check_model("helpfulness", weights.helpfulness, INPUT_COUNT, 2)
+    _check("lexicon", weights.lexicon, "int8", LEXICON_SLOTS)
+    _check("typical_inputs", weights.typical_inputs, "float32", INPUT_COUNT)
+    keys, roots = weights.held_out
+    _check("held_out.keys", keys, "uint64", len(keys))
+    _check("held_out.roots", roots, "uint8", len(keys), 5)
+    if (keys[1:] <= keys[:-1]).any() or not roots.any(axis=1).all():
+        raise ValueError("held_out is out of order, or has an empty row")
+
+
+def _check_model(name: str, model: StarModel | HelpfulnessModel, inputs: int, outputs: int) -> None:
+    table, network = model
+    slots, units = max(64, 1 << (len(table.rows) - 1).bit_length()), network.first.shape[-1]
+    _check(f"{name}.table.rows", table.rows, "int8", slots, WIDTH)
+    _check(f"{name}.table.scales", table.scales, "float32", WIDTH)
+    _check(f"{name}.table.intercepts", table.intercepts, "float32", WIDTH)
+    _check(f"{name}.network.limits", network.limits, "float32", 2, inputs)
+    _check(f"{name}.network.first", network.first, "float32", inputs + 1, units)
+    _check(f"{name}.network.second", network.second, "float32", outputs, units + 1)
+    if table.scales[MASS] < 0 or table.rows[:, MASS].min() < 0:
+        raise ValueError(f"{name}.table has a negative mass")
+
+
+def _check(name: str, array: np.ndarray, dtype: str, *shape: int) -> None:
+    if array.dtype != dtype or array.shape != shape:
+        raise ValueError(f"{name} is {array.dtype}{array.shape}, not {dtype}{shape}")
+    if dtype == "float32" and not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity")

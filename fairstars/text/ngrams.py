@@ -1,0 +1,40 @@
+"""Hash the n-grams that end at each token."""
+
+import numpy as np
+
+from fairstars.text.compiled import step
+from fairstars.text.roles import CONTRAST, NEGATOR, roles_of
+from fairstars.text.tokens import PAUSE, STOP, Tokens, kind_of
+
+# The columns of `grams`, and how many tokens each covers.
+SPANS = (1, 2, 3)
+ORDERS = len(SPANS)
+NEGATION_REACH = 4
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_SECOND = np.uint64(0xC2B2AE3D27D4EB4F)
+_NEGATED = np.uint64(0x165667B19E3779F9)
+_EDGE = np.uint64(0x27D4EB2F165667C5)
+
+
+@step
+def hash_ngrams(text: np.ndarray, tokens: Tokens, count: int, grams: np.ndarray) -> np.uint64:
+    """Fill a row of `grams` for each token, and return one hash of them all.
+
+    A word soon after a negator, in the same clause, is another word: "not very good".
+    """
+    last = pair = key = _EDGE
+    reach = 0
+    for i in range(count):
+        value, kind = tokens.hashes[np.uint64(i)], kind_of(text, tokens, i)
+        roles = roles_of(value)
+        reach *= (kind != STOP) & (kind != PAUSE) & (roles & CONTRAST == 0)
+        row = np.uint64(i)
+        grams[row, 0] = (value + _NEGATED * np.uint64(reach > 0)) * _MIX
+        grams[row, 2] = (pair * _SECOND + value) * _MIX
+        pair = last * _SECOND + value
+        grams[row, 1] = pair * _MIX
+        last = value
+        key = (key ^ key >> np.uint64(29) ^ value) * _MIX
+        reach = max(reach - 1, NEGATION_REACH * (roles & NEGATOR))
+    return key

@@ -1,0 +1,135 @@
+"""`fairstars train` and `fairstars explain`."""
+
+from __future__ import annotations
+
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from fairstars.errors import FairstarsError
+from fairstars.events import Review
+from fairstars.settings import Settings
+from fairstars_app.options import with_settings
+from fairstars_app.reading_options import with_reading
+from fairstars_app.tables import print_table
+
+if TYPE_CHECKING:
+    from fairstars.model import Explanation
+    from offline.reading import ReadOptions
+    from offline.training.train import Report
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--out", required=True, metavar="DIR", help="Folder to write the model to.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed for folds and fitting.")
+@click.option(
+    "--max-reviews",
+    type=click.IntRange(min=1000),
+    default=1_000_000,
+    help="Beyond this, train on a uniform sample. A million take up to 4 GB.",
+)
+@with_reading
+def train(
+    files: tuple[str, ...], out: str, seed: int, max_reviews: int, reading: ReadOptions
+) -> None:
+    """Train the star and helpfulness models on your reviews."""
+    from offline.reading import read_reviews
+    from offline.training.train import train_model
+
+    reviews = read_reviews(files, reading)
+    manifest, report = train_model(reviews, Path(out), seed=seed, limit=max_reviews)
+    _print_report(report)
+    click.echo(f"\nWrote model {manifest.id} to {out}. Use it with --model {out}")
+
+
+def _print_report(report: Report) -> None:
+    from offline.metrics import MIN_VOTES
+    from offline.training.train import MIN_VOTED
+
+    stars, guess = report.stars, report.stars_baseline
+    click.echo(f"Trained on {stars.reviews:,} reviews ({report.tally}).")
+    click.echo("Each figure is from users whom that part of the training did not see.\n")
+    print_table(
+        ["Stars", "MSE", "Accuracy"],
+        [("this model", stars.mse, stars.accuracy), ("mean or mode", guess.mse, guess.accuracy)],
+        digits=3,
+    )
+    if stars.mse > 0.7 * guess.mse:
+        click.echo(
+            "\nWarning: the text explains little of the stars, so biases will be noisy. Train on "
+            "more reviews, or compare the starter model with `fairstars evaluate`."
+        )
+    click.echo()
+    if report.helpfulness is None or report.helpfulness_baseline is None:
+        click.echo(
+            f"Kept the starter's helpfulness model. Training one needs {MIN_VOTED} reviews, from "
+            f"several users, with helpful_votes and total_votes of {MIN_VOTES} or more; there are "
+            f"{report.voted:,}."
+        )
+        return
+    rows = {"this model": report.helpfulness, "mean or mode": report.helpfulness_baseline}
+    print_table(
+        [f"Helpfulness ({report.voted:,} reviews)", "MSE", "Spearman", "Accuracy", "F1"],
+        [
+            (
+                name,
+                row.mse,
+                None if math.isnan(row.spearman) else row.spearman,
+                row.accuracy,
+                row.f1,
+            )
+            for name, row in rows.items()
+        ],
+        digits=3,
+    )
+
+
+@click.command()
+@click.argument("text")
+@click.option(
+    "--stars",
+    type=click.FloatRange(1, 5),
+    help="The author's stars, which helpfulness depends on.  [default: as predicted]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with each phrase's position.")
+@with_settings("model")
+def explain(text: str, stars: float | None, as_json: bool, settings: Settings) -> None:
+    """Show which words of TEXT moved its stars, and what moved its helpfulness.
+
+    TEXT is the review itself. With "-", it is read from standard input.
+    """
+    from fairstars.model import Model
+
+    if stars is not None and math.isnan(stars):
+        raise FairstarsError("--stars must be a number from 1 to 5")
+    # Bytes that are not UTF-8 reach Python as lone surrogates, which JSON cannot hold.
+    raw = sys.stdin.buffer.read() if text == "-" else text.encode(errors="replace")
+    review = Review("explained", "explained", stars or 3.0, text=raw.decode(errors="replace"))
+    model = Model.load(settings.model)
+    if stars is None:
+        review.stars = float(round(model.score([review])[0].predicted_stars or model.prior))
+    explanation = model.explain(review)
+    if as_json:
+        click.echo(msgspec.json.encode(explanation))
+    else:
+        _print_explanation(explanation)
+
+
+def _print_explanation(explanation: Explanation) -> None:
+    scored = explanation.scored
+    if scored.predicted_stars is None:
+        click.echo("Predicted stars: none, as there is no text that this model can read.")
+    else:
+        click.echo(f"Predicted stars: {scored.predicted_stars:.2f}\n")
+        print_table(["Words", "Effect"], [(p.text, p.weight) for p in explanation.phrases])
+    click.echo(f"\nHelpfulness with {scored.stars:g} stars: {scored.helpfulness:.2f}\n")
+    factors = [(factor.name, factor.weight) for factor in explanation.factors]
+    print_table(["Against an average review", "Effect"], factors, digits=3)
+
+
+COMMANDS = [train, explain]

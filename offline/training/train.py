@@ -1,0 +1,124 @@
+"""Train both models from reviews, check them on held-out users, and save them."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from fairstars.errors import FairstarsError
+from fairstars.events import Review
+from fairstars.model import folder
+from fairstars.model.held_out import hold_out
+from fairstars.model.weights import Weights
+from offline.metrics import (
+    HELPFUL_RATIO,
+    HelpfulnessFigures,
+    StarFigures,
+    helpfulness_figures,
+    star_figures,
+    whole_stars,
+)
+from offline.training.corpus import FOLDS, MAX_REVIEWS, Corpus, Tally, gather
+from offline.training.helpfulness import fit_helpfulness
+from offline.training.lexicon import fit_lexicon
+from offline.training.stars import fit_stars
+
+MIN_REVIEWS = 200
+MIN_VOTED = 200
+_STEPS = 1 + 2 * FOLDS  # for each model: its vocabulary, then each fold's heads and network
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a model was trained on, and its figures on held-out users beside the baselines'."""
+
+    seed: int
+    tally: Tally
+    voted: int
+    stars: StarFigures
+    stars_baseline: StarFigures
+    helpfulness: HelpfulnessFigures | None  # None if the starter's model was kept
+    helpfulness_baseline: HelpfulnessFigures | None
+
+
+def train_model(
+    reviews: Iterable[Review], out: Path, *, seed: int = 0, limit: int = MAX_REVIEWS
+) -> tuple[folder.Manifest, Report]:
+    """Write a model to `out`. The same reviews and seed give the same model on one machine.
+
+    Raises FairstarsError, before anything is written, if there is too little to learn from.
+    """
+    _check_destination(out)
+    corpus, tally = gather(reviews, limit)
+    lexicon, readable = fit_lexicon(corpus)
+    corpus, tally.unreadable = corpus[readable], int((~readable).sum())
+    _check_enough(corpus, tally)
+    voted = corpus[corpus.voted]
+    has_votes = len(voted) >= MIN_VOTED and len(np.unique(voted.users)) >= FOLDS
+
+    helpful_figures = helpful_baseline = None
+    progress = tqdm(desc="Training", total=_STEPS * (1 + has_votes), unit="step", disable=None)
+    # The matrices are so small that threads only slow them down.
+    with progress, threadpool_limits(1):
+        stars, probabilities = fit_stars(corpus, seed, progress.update)
+        if has_votes:
+            helpfulness, typical, predictions = fit_helpfulness(corpus, seed, progress.update)
+            helpful_figures = helpfulness_figures(voted.ratios, *predictions)
+            helpful_baseline = _helpfulness_baseline(voted.ratios)
+        else:
+            _, starter = folder.load(folder.STARTER)
+            helpfulness, typical = starter.helpfulness, starter.typical_inputs
+
+    report = Report(
+        seed,
+        tally,
+        len(voted),
+        star_figures(corpus.stars, probabilities),
+        _star_baseline(corpus.stars),
+        helpful_figures,
+        helpful_baseline,
+    )
+    weights = Weights(stars, helpfulness, lexicon, hold_out(corpus.keys, probabilities), typical)
+    prior = round(float(corpus.stars.mean()), 3)
+    return folder.save(out, weights, prior, asdict(report)), report
+
+
+def _check_destination(out: Path) -> None:
+    """Find out before the work, not after it, that the model cannot be written."""
+    nearest = next(path for path in (out, *out.absolute().parents) if os.path.exists(path))
+    if not nearest.is_dir():
+        raise FairstarsError(f"cannot write the model to {out}: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise FairstarsError(f"cannot write the model to {out}: {nearest} is not writable")
+    if (out / folder.MANIFEST).exists() and not (out / folder.ARRAYS).exists():
+        raise FairstarsError(f"{out} has a {folder.MANIFEST} that is not a model's")
+
+
+def _check_enough(corpus: Corpus, tally: Tally) -> None:
+    if len(corpus) < MIN_REVIEWS:
+        raise FairstarsError(
+            f"training needs at least {MIN_REVIEWS} reviews with different texts, and there are "
+            f"{len(corpus):,} ({tally}); use the starter model until you have more"
+        )
+    if (users := len(np.unique(corpus.users))) < FOLDS:
+        raise FairstarsError(
+            f"training checks itself on held-out users, so it needs at least {FOLDS}, and there "
+            f"are {users}; if the user ids are placeholders, leave them out"
+        )
+    if np.ptp(corpus.stars) == 0:
+        raise FairstarsError(f"every review has {corpus.stars[0]:g} stars: nothing can be learnt")
+
+
+def _star_baseline(stars: np.ndarray) -> StarFigures:
+    """Always the mean, or for accuracy the commonest star."""
+    commonest = np.bincount(whole_stars(stars)).max() / len(stars)
+    return StarFigures(len(stars), float(stars.var()), float(commonest), 0.0)
+
+
+def _helpfulness_baseline(ratios: np.ndarray) -> HelpfulnessFigures:
+    mean, helpful = ratios.mean(), (ratios > HELPFUL_RATIO).mean()
+    return helpfulness_figures(ratios, np.full_like(ratios, mean), np.full_like(ratios, helpful))
