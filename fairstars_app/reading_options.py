@@ -18,6 +18,7 @@ _OPTIONS = (
     click.option("--encoding", default="utf-8", help="The file's encoding, such as cp1252."),
     click.option("--date-format", metavar="FORMAT", help="How dates are written: %d/%m/%Y."),
     click.option("--business", metavar="ID", help="The business that the whole file is about."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook of several."),
 )
 
 
@@ -31,6 +32,7 @@ def with_reading(command: _Command) -> _Command:
         encoding: str,
         date_format: str | None,
         business: str | None,
+        sheet: str | None,
         **arguments: Any,
     ) -> Any:
         from offline.reading import ReadOptions
@@ -42,6 +44,7 @@ def with_reading(command: _Command) -> _Command:
             encoding=encoding,
             date_format=date_format,
             business=business,
+            sheet=sheet,
         )
         return command(reading=reading, **arguments)
 

@@ -1,12 +1,20 @@
-"""Read files of reviews as people have them."""
+"""Read files of reviews as people have them.
 
-import gzip
-import sys
+A file's format gives records, its columns are mapped to the fields of a review event, and each
+row is checked as the stream would check it. The mapping, progress and the count of skipped rows
+go to standard error. A file that cannot be read, or has no review, raises FairstarsError.
+"""
+
 from collections.abc import Iterator, Sequence
 
-from fairstars.errors import InvalidEvent
-from fairstars.events import Deletion, Review, decode_event
+from fairstars.errors import FairstarsError
+from fairstars.events import Deletion, Review
+from offline.reading.columns import Columns
+from offline.reading.dates import Dates
+from offline.reading.formats import read_records
 from offline.reading.options import ReadOptions
+from offline.reading.report import Report
+from offline.reading.rows import Rows
 
 __all__ = ["ReadOptions", "read_events", "read_reviews"]
 
@@ -16,17 +24,33 @@ _DEFAULTS = ReadOptions()
 def read_events(
     paths: Sequence[str], options: ReadOptions = _DEFAULTS
 ) -> Iterator[Review | Deletion]:
-    """Stream the reviews and deletes of each file; "-" is standard input."""
+    """Stream the reviews and deletes of each file, for ratings. "-" is standard input."""
     for path in paths:
-        opener = gzip.open if path.endswith(".gz") else open
-        with sys.stdin.buffer if path == "-" else opener(path, "rb") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    yield decode_event(line)
-                except InvalidEvent as error:
-                    print(f"{path}: skipped line {number}: {error}", file=sys.stderr)
+        yield from _read(path, options, need_business=True)
 
 
 def read_reviews(paths: Sequence[str], options: ReadOptions = _DEFAULTS) -> Iterator[Review]:
-    """Stream the reviews of each file, without its deletes."""
-    return (event for event in read_events(paths, options) if isinstance(event, Review))
+    """Stream only the reviews, for a model. With no column for it, the business is "unknown"."""
+    for path in paths:
+        for event in _read(path, options, need_business=False):
+            if isinstance(event, Review):
+                yield event
+
+
+def _read(path: str, options: ReadOptions, *, need_business: bool) -> Iterator[Review | Deletion]:
+    report = Report("standard input" if path == "-" else str(path))
+    columns = Columns(options, report, need_business=need_business)
+    business = options.business or (None if need_business else "unknown")
+    rows = Rows(columns, Dates(options.date_format), report, business)
+    count = 0
+    try:
+        for event in rows.events(read_records(path, options, columns, report)):
+            count += 1
+            yield event
+        if not count:
+            raise columns.error("it holds no review that can be read")
+    except FairstarsError as error:
+        if count or report.has_faults():
+            report.summarize(count, options.encoding)
+        raise FairstarsError(f"{report.name}: {error}") from None
+    report.summarize(count, options.encoding)

@@ -15,3 +15,4 @@ class ReadOptions:
     date_format: str | None = None
     # The business of every review, for a file that is about one shop or app.
     business: str | None = None
+    sheet: str | None = None

@@ -1,0 +1,89 @@
+"""CSV and TSV, with any of the usual delimiters and with or without a title above the header."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from offline.reading.columns import HEADER_ROWS, Columns
+from offline.reading.records import Records, from_table
+from offline.reading.report import Report
+from offline.reading.text import MAX_LINE_CHARACTERS, Text
+
+_Rows = Iterator[tuple[int, list[str]]]
+
+
+def read_delimited(text: Text, columns: Columns, report: Report) -> Records:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    top = text.head.split("\n", HEADER_ROWS)[:HEADER_ROWS]
+    candidates = [
+        (_split(line, delimiter=delimiter, skipinitialspace=True), number, delimiter)
+        for number, line in enumerate(top, 1)
+        for delimiter in ",\t;|"
+    ]
+    header, number, delimiter = max(candidates, key=lambda found: columns.likeness(found[0]))
+    lines = islice(text.lines(), number, None)
+    # amazon_reviews_us is never quoted: a quote there is part of the text.
+    if delimiter == "\t" and "\tproduct_parent\t" in top[number - 1]:
+        rows: _Rows = enumerate((line.rstrip("\n").split("\t") for line in lines), number + 1)
+    else:
+        dialect = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in top[number - 1]}
+        rows = _quoted_rows(lines, number + 1, len(header), dialect, report)
+    return from_table(header, rows, columns, report)
+
+
+def _quoted_rows(
+    lines: Iterator[str], number: int, width: int, dialect: dict[str, Any], report: Report
+) -> _Rows:
+    """Parse rows so that a stray quote costs at most its own line, not the lines it swallows."""
+    taken: list[str] = []
+    again: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), strict=True, **dialect):
+                if len(taken) > 1 and _swallowed(taken, len(cells), width, dialect["delimiter"]):
+                    break
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+            else:
+                return
+        except csv.Error:
+            pass
+        if mended := _badly_quoted(taken[0], width, dialect):
+            yield number, mended
+        else:
+            report.skip(number, "its quotes do not pair up")
+        again.extendleft(reversed(taken[1:]))
+        number += 1
+        taken.clear()
+
+
+def _swallowed(lines: list[str], cells: int, width: int, delimiter: str) -> bool:
+    """Whether what was parsed as one row of several lines is really several rows."""
+    if delimiter == "\t" and all(line.count("\t") == width - 1 for line in lines):
+        return True
+    return cells > width
+
+
+def _badly_quoted(line: str, width: int, dialect: dict[str, Any]) -> list[str] | None:
+    """Read a line by the looser rules of other writers, if that fits the header."""
+    line = line.rstrip("\n")
+    if dialect["delimiter"] == "\t":
+        cells = line.split("\t")
+    elif '\\"' in line:
+        cells = _split(line, escapechar="\\", **dialect)
+    else:
+        cells = _split(line, **dialect)
+    return cells if len(cells) == width else None
+
+
+def _split(line: str, **dialect: Any) -> list[str]:
+    return next(csv.reader([line], **dialect), [])

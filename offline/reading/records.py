@@ -1,0 +1,85 @@
+"""What every format yields, and the two ways to get there: from a table, or from objects."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from fairstars.events import Deletion, Review
+from offline.reading.columns import Columns
+from offline.reading.report import Report
+
+Record = dict[str, Any]
+# Each with its line or row number. A line in the event format may come already checked.
+Records = Iterator[tuple[int, Record | Review | Deletion]]
+
+_ROWS_TO_FIND_COLUMNS = 1000
+_MOST_KEYS = 500
+
+
+def from_table(
+    header: Sequence[str], rows: Iterable[tuple[int, list[Any]]], columns: Columns, report: Report
+) -> Records:
+    """Name the cells of each row that is not empty."""
+    names = [name.strip() for name in header]
+    columns.learn(names)
+    columns.confirm()
+    width = len(names)
+    named = max(place for place, name in enumerate(names, 1) if name)
+    places = [(name, names.index(name)) for name in columns.mapping.values()]
+    for number, cells in rows:
+        if not any(cells):
+            continue
+        if len(cells) != width:
+            if len(cells) < named and not "".join(map(str, cells)).strip():
+                continue
+            if any(cells[width:]):
+                report.skip(number, "more cells than the header has")
+                continue
+            if len(cells) < named:
+                report.doubt(number, "fewer cells than the header has; the last are taken as empty")
+            cells = cells + [""] * (width - len(cells))
+        yield number, {name: cells[place] for name, place in places}
+
+
+def from_objects(objects: Records, columns: Columns) -> Records:
+    """Learn the columns from the keys, holding back the first objects until none is missing."""
+    learning = _learning(objects, columns)
+    held = []
+    for item in learning:
+        held.append(item)
+        if not columns.missing() or len(held) == _ROWS_TO_FIND_COLUMNS:
+            break
+    if held:
+        columns.confirm()
+    return chain(held, learning)
+
+
+def _learning(objects: Records, columns: Columns) -> Records:
+    seen: set[str] = set()
+    for number, record in objects:
+        if isinstance(record, dict):
+            if dict in map(type, record.values()):
+                record = flattened(record)
+            # A null may yet turn out to be an object, so it names no column.
+            if not seen.issuperset(record) and (
+                new := [key for key in record if key not in seen and record[key] is not None]
+            ):
+                # Keys may be data, such as a product's options, and then never stop coming.
+                if len(seen) > _MOST_KEYS:
+                    new = [key for key in new if columns.meaning(key)]
+                if new:
+                    seen.update(new)
+                    columns.learn(new)
+        yield number, record
+
+
+def flattened(record: Record, depth: int = 3) -> Record:
+    """Turn {"votes": {"useful": 2}} into {"votes.useful": 2}."""
+    flat = {}
+    for key, value in record.items():
+        if type(value) is not dict:
+            flat[key] = value
+        elif depth:
+            for inner, leaf in flattened(value, depth - 1).items():
+                flat[f"{key}.{inner}"] = leaf
+    return flat

@@ -1,0 +1,105 @@
+"""Read ids, stars, votes and flags as files spell them. The limits are in fairstars.events."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+BLANKS = frozenset({"", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"})
+_STARS = re.compile(r"(\d+(?:[.,]\d+)?)(?: ?(?:/|of|out of) ?5(?:[.,]0)?)?(?: ?(?:stars?|★))?")
+_STAR_WORDS = {"one": 1.0, "two": 2.0, "three": 3.0, "four": 4.0, "five": 5.0}
+_PAIR = re.compile(r"[\[(] *(\d+)[,; ]+(\d+) *[\])]|(\d+) *(?:/|of) *(\d+)")
+_COUNT = re.compile(r"(\d{1,3}(?:[,. '\u00a0\u202f]\d{3})+|\d+)(?:[.,]0{1,2})?")
+_TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
+_FALSE = frozenset({"false", "f", "no", "n", "0", "0.0"}) | BLANKS
+
+
+class Unreadable(Exception):
+    """A row that cannot become an event. Its arguments are a reason and perhaps the value."""
+
+
+def is_plain_id(text: str) -> bool:
+    """Whether `read_id` would surely leave an id as it is."""
+    return text.strip() is text and '"' not in text and "E+" not in text
+
+
+def read_id(value: Any) -> Any:
+    if type(value) is str:
+        value = value.strip()
+        if value.startswith('="') and value.endswith('"'):
+            return value[2:-1]  # How exports keep a spreadsheet from dropping leading zeros.
+        if "E+" in value and re.fullmatch(r"\d([.,]\d+)?E\+\d+", value):
+            raise Unreadable("a spreadsheet has rounded an id", value)
+        return value or None
+    if isinstance(value, float | Decimal):
+        # A column of whole numbers turns into floats in a data frame once it has a gap.
+        if value != value:
+            return None
+        if -(2**53) < value < 2**53 and value == int(value):
+            return int(value)
+    return value
+
+
+def read_stars(value: Any) -> Any:
+    if type(value) is str:
+        value = _spelled_stars(value[:60])
+    elif isinstance(value, Decimal):
+        value = float(value)
+    if value is None or value != value:
+        raise Unreadable("no stars")
+    if type(value) not in (int, float):
+        raise Unreadable("the stars are not a number", value)
+    if value == 0:
+        raise Unreadable("0 stars, which means not rated")
+    return value
+
+
+@lru_cache(maxsize=1024)
+def _spelled_stars(text: str) -> float | str | None:
+    word = text.strip().lower()
+    if match := _STARS.fullmatch(word):
+        return float(match[1].replace(",", "."))
+    if re.fullmatch("[★⭐\ufe0f]+☆*", word):
+        return float(word.count("★") + word.count("⭐"))
+    return None if word in BLANKS else _STAR_WORDS.get(re.sub(" stars?$", "", word), text)
+
+
+def read_votes(value: Any) -> tuple[Any, Any]:
+    """A count with None, or a count with its total. Raises Unreadable."""
+    if type(value) is str:
+        return _spelled_votes(value[:40])
+    if value is None or type(value) is int:
+        return value, None
+    if isinstance(value, float | Decimal):
+        return (None if value != value else float(value)), None
+    if type(value) is list and len(value) == 2 and list not in map(type, value):
+        return read_votes(value[0])[0], read_votes(value[1])[0]
+    raise Unreadable("the votes cannot be read, and are left out", value)
+
+
+@lru_cache(maxsize=4096)
+def _spelled_votes(text: str) -> tuple[int | None, int | None]:
+    text = text.strip()
+    if text.lower() in BLANKS:
+        return None, None
+    if pair := _PAIR.fullmatch(text):
+        return int(pair[1] or pair[3]), int(pair[2] or pair[4])
+    if count := _COUNT.fullmatch(text):
+        # Votes are whole, so 1,024 and 1.024 can only be a thousand and more.
+        return int(re.sub(r"\D", "", count[1])), None
+    raise Unreadable("the votes cannot be read, and are left out", text)
+
+
+def read_flag(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in _TRUE and word not in _FALSE:
+        raise Unreadable("a flag is neither true nor false", value)
+    return word in _TRUE
+
+
+def read_text(value: Any) -> Any:
+    if type(value) is str:
+        return value or None
+    if isinstance(value, int | float | Decimal):
+        return None if value != value else str(value)
+    return value
