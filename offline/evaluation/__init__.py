@@ -1,0 +1,1 @@
+"""Judge a model, and the ratings that rest on it, on the user's reviews."""
