@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from murmurhash2 import murmurhash2
+
 from fairstars.errors import FairstarsError, Unavailable
 from fairstars.settings import Settings
 
@@ -39,6 +41,11 @@ def _tls(settings: Settings) -> ssl.SSLContext:
             f"cannot load FAIRSTARS_KAFKA_CA_FILE, _CERT_FILE or _KEY_FILE: {error}"
         ) from None
     return context
+
+
+def partition_of(key: bytes, partitions: int) -> int:
+    """The partition that Kafka's Java client would pick."""
+    return (murmurhash2(key, 0x9747B28C) & 0x7FFFFFFF) % partitions
 
 
 @contextmanager

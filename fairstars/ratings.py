@@ -56,7 +56,7 @@ class Rule:
     def rating(self, business_id: str, count: int, star_sum: int, bias_sum: int) -> Rating:
         """A rating from the sums, in thousandths, of its stars and its authors' applied bias."""
         adjusted = min(max((star_sum - bias_sum) / count, 1000), 5000)
-        ranking = (count * adjusted + self.m * self.prior * 1000) / (count + self.m)
+        ranking = (count * adjusted + self.m * thousandths(self.prior)) / (count + self.m)
         stars = (_nearest(value) / 1000 for value in (star_sum / count, adjusted, ranking))
         return Rating(business_id, count, *stars)
 

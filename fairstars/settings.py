@@ -40,6 +40,9 @@ class Settings:
     scored_topic: _Name = _setting("reviews.scored", "Topic for scored reviews.")
     dead_topic: _Name = _setting("reviews.dead", "Topic for refused events.")
     group: _Name = _setting("fairstars", "The workers' consumer group.")
+    session_seconds: Annotated[float, Meta(ge=1, le=300)] = _setting(
+        10.0, "How long a worker may be silent before the others take its partitions."
+    )
     partitions: _Count = _setting(6, "Partitions of each topic that Fairstars creates.")
 
     redis_url: str = _setting("redis://127.0.0.1:6379/0", "Redis or Valkey URL.", secret=True)

@@ -1,0 +1,154 @@
+"""Publish reviews, consume scored ones and query ratings.
+
+Kafka's library is imported on first use, so that a process that only queries starts sooner.
+"""
+
+import functools
+import time
+from collections.abc import Generator, Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+from fairstars.answers import BusinessReview
+from fairstars.errors import InvalidEvent, Unavailable
+from fairstars.events import Deletion, Review, ScoredReview, decode_event
+from fairstars.settings import Settings
+from fairstars.store.database import Database
+from fairstars.store.queries import Id, Queries
+from fairstars.versions import position
+
+if TYPE_CHECKING:
+    from fairstars.publishing import Event, Published, Publisher
+
+
+class Client(Queries):
+    """One object for an application's whole life; threads may share it.
+
+    With no `settings`, it reads the environment, and keyword arguments override single settings:
+    `Client(kafka="broker:9092")`. It connects to each server only when that one is needed.
+    """
+
+    def __init__(self, settings: Settings | None = None, **overrides: Any) -> None:
+        if settings and overrides:
+            raise TypeError("give either settings or single settings by name")
+        self.settings = settings or Settings.from_env(**overrides)
+        super().__init__(Database(self.settings))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if "_publisher" in vars(self):
+            self._publisher.close()
+        self._database.close()
+
+    @functools.cached_property
+    def _publisher(self) -> "Publisher":
+        from fairstars.publishing import Publisher
+
+        return Publisher(self.settings)
+
+    def publish(self, event: "Event") -> "Published":
+        """Publish a review, an edit or a delete, and return once Kafka has it."""
+        return self._publisher.publish(event)
+
+    def publish_many(self, events: "Iterable[Event]", *, backfill: bool = False) -> int:
+        """Publish a stream of events, and return their count once Kafka has them all.
+
+        `backfill` marks them as history, which loses every tie with a live event.
+        """
+        return self._publisher.publish_many(events, backfill=backfill)
+
+    def delete(self, review_id: Id) -> "Published":
+        """Publish the delete of a review."""
+        return self.publish(Deletion(str(review_id)))
+
+    def scored(
+        self,
+        *,
+        from_start: bool = False,
+        last: int = 0,
+        group: str | None = None,
+        timeout: float | None = None,
+    ) -> Generator[ScoredReview | Deletion, None, None]:
+        """Scored reviews, and a Deletion for each tombstone, at least once each.
+
+        It begins with what is scored after this call, or `last` events earlier in each partition,
+        or at the start. A `group` shares the work, and resumes where it stopped: an event counts
+        as handled once the next is asked for. It ends after `timeout` seconds with no event.
+        """
+        from fairstars.following import Feed
+
+        return Feed(self.settings, from_start, last, group, timeout).events()
+
+    def most_helpful(
+        self, business_id: Id, limit: int = 10, offset: int = 0, *, with_text: bool = False
+    ) -> list[BusinessReview]:
+        """A business's reviews, by predicted helpfulness.
+
+        Redis holds no text, so `with_text` reads it from Kafka. It is None where the record has
+        expired or is not JSON.
+        """
+        reviews = super().most_helpful(business_id, limit, offset)
+        if with_text and reviews:
+            from fairstars.records import read_positions
+
+            standing = self._database.records(review.review_id for review in reviews)
+            places = [record and position(record.version) for record in standing]
+            records = read_positions(self.settings, filter(None, places))
+            for review, place in zip(reviews, places, strict=True):
+                if place in records:
+                    _add_text(review, records[place].value)
+        return reviews
+
+    def lag(self) -> int:
+        """How many published events the workers have yet to acknowledge."""
+        from fairstars.topics import open_topics
+
+        with open_topics(self.settings) as topics:
+            return topics.lag(self.settings.group)
+
+    def wait_until_settled(self, timeout: float = 60) -> None:
+        """Wait until all that was published before this call is scored and in every rating.
+
+        Raises Unavailable after `timeout` seconds.
+        """
+        from fairstars.store.writer import dirty_shards, stored_offsets
+        from fairstars.topics import open_topics
+
+        deadline, database = time.monotonic() + timeout, self._database
+
+        def wait_while(waiting: Any, what: str) -> None:
+            while left := waiting():
+                if time.monotonic() > deadline:
+                    raise Unavailable(
+                        f"after {timeout:g} s, {what.format(left)}. Is `fairstars worker` running?"
+                    )
+                time.sleep(0.02)
+
+        def unstored() -> int:
+            stored = stored_offsets(database, ends)
+            return sum(max(0, end - stored[partition]) for partition, end in ends.items())
+
+        def unswept() -> bool:
+            return any(at <= marked for at in dirty_shards(database, database.keys.shards).values())
+
+        with open_topics(self.settings) as topics:
+            ends = topics.ends(self.settings.topic)
+            wait_while(unstored, "{:,} events are not yet stored")
+            wait_while(lambda: topics.lag(self.settings.group, ends), "{:,} are not yet published")
+        # A user whose bias moved during a pass is marked again, so two waits cover every edge.
+        for _ in range(2):
+            marked = database.now()
+            wait_while(unswept, "some biases have not reached their businesses")
+
+
+def _add_text(review: BusinessReview, value: bytes | None) -> None:
+    try:
+        event = decode_event(value)
+    except InvalidEvent:
+        return
+    if isinstance(event, Review) and event.review_id == review.review_id:
+        review.title, review.text = event.title, event.text

@@ -1,0 +1,106 @@
+"""Follow the scored topic."""
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+import msgspec
+from kafka import OffsetAndMetadata, TopicPartition
+from kafka.errors import CommitFailedError, RebalanceInProgressError
+
+from fairstars.errors import FairstarsError
+from fairstars.events import Deletion, ScoredReview
+from fairstars.kafka import kafka_errors
+from fairstars.records import open_consumer
+from fairstars.settings import Settings
+from fairstars.topics import open_topics
+
+_decode = msgspec.json.Decoder(ScoredReview).decode
+
+
+class Feed:
+    """See `Client.scored`. Where it starts is fixed once it is made."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        from_start: bool = False,
+        last: int = 0,
+        group: str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        offsets = _starting_offsets(settings, from_start, last, group)
+        self._settings, self._group, self._timeout = settings, group, timeout
+        self._handled: dict[TopicPartition, int] = {}
+        self._quiet_since: float | None = None
+        self._open = ExitStack()
+        self._consumer = self._open.enter_context(
+            open_consumer(settings, group_id=group, session_timeout_ms=10_000)
+        )
+        if group:
+            self._consumer.subscribe([settings.scored_topic])
+        else:
+            self._consumer.assign(list(offsets))
+            for place, offset in offsets.items():
+                self._consumer.seek(place, offset)
+
+    def events(self) -> Generator[ScoredReview | Deletion, None, None]:
+        with closing(self):
+            while (events := self.poll()) is not None:
+                yield from events
+
+    def poll(self) -> Iterator[ScoredReview | Deletion] | None:
+        """The events of the next moment, or None once the timeout has passed with none."""
+        if self._handled or self._quiet_since is None:
+            self._quiet_since = time.monotonic()
+        with kafka_errors(self._settings):
+            self._commit()
+            fetched = self._consumer.poll(100, max_records=500)
+        quiet = time.monotonic() - self._quiet_since
+        if not fetched and self._timeout is not None and quiet > self._timeout:
+            return None
+        return self._hand_over(fetched)
+
+    def _hand_over(self, fetched: dict[TopicPartition, Any]) -> Iterator[ScoredReview | Deletion]:
+        for place, records in fetched.items():
+            for record in records:
+                yield _event(record.key, record.value)
+                self._handled[place] = record.offset + 1
+
+    def _commit(self) -> None:
+        handled, self._handled = self._handled, {}
+        if self._group and handled:
+            # After a rebalance, the partitions' next owner reads these again.
+            with suppress(CommitFailedError, RebalanceInProgressError):
+                offsets = {place: OffsetAndMetadata(at) for place, at in handled.items()}
+                self._consumer.commit(offsets, timeout_ms=10_000)
+
+    def close(self) -> None:
+        with self._open:
+            self._commit()
+
+
+def _starting_offsets(
+    settings: Settings, from_start: bool, last: int, group: str | None
+) -> dict[TopicPartition, int]:
+    topic = settings.scored_topic
+    with open_topics(settings) as topics:
+        if not topics.partitions(topic):
+            topics.ensure()
+        starts = topics.starts(topic)
+        if not from_start:
+            starts = {p: max(starts[p], end - last) for p, end in topics.ends(topic).items()}
+        offsets = {TopicPartition(topic, partition): at for partition, at in starts.items()}
+        if group:
+            known = topics.admin.list_group_offsets(group)[group]
+            if new := {p: OffsetAndMetadata(at) for p, at in offsets.items() if p not in known}:
+                topics.admin.alter_group_offsets(group, new)
+    return offsets
+
+
+def _event(key: bytes, value: bytes | None) -> ScoredReview | Deletion:
+    try:
+        return Deletion(key.decode()) if value is None else _decode(value)
+    except msgspec.DecodeError as error:
+        raise FairstarsError(f"the scored topic holds something else: {error}") from None

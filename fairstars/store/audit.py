@@ -1,0 +1,188 @@
+"""Recompute every bias and rating from the stored reviews, and mend what disagrees."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from fairstars.ratings import applied
+from fairstars.store.database import pages
+from fairstars.store.layout import (
+    BUCKETS,
+    NONE,
+    TOTALS,
+    BusinessTotals,
+    Edge,
+    Entry,
+    Record,
+    UserTotals,
+)
+from fairstars.store.queries import Queries
+from fairstars.store.writer import Writer
+
+_IDS_A_PAGE = 200
+_SECOND_LOOKS = 2
+
+
+class Finding(NamedTuple):
+    """`remedy` is a step of the script and its message. With none, only a replay can help."""
+
+    kind: str
+    id: str
+    problem: str
+    remedy: tuple[str, Sequence[Any]] | None = None
+
+
+class Audit:
+    """Safe beside live traffic: what is merely changing is looked at again, and not reported."""
+
+    def __init__(
+        self, writer: Writer, *, repair: bool, progress: Callable[[int], object] = lambda _: None
+    ) -> None:
+        self.reviews = 0
+        self._writer = writer
+        self._database = writer.database
+        self._keys = writer.keys
+        self._queries = Queries(writer.database)
+        self._stored = writer.script.stored
+        self._repair = repair
+        self._progress = progress
+
+    def run(self) -> list[Finding]:
+        """What was wrong. With `repair`, each finding that has a remedy is mended."""
+        return [
+            *self._examine(self._check_users, self._ids("u", "user", self._keys.entries)),
+            *self._examine(self._check_businesses, self._ids("e", "business", self._keys.edges)),
+            *self._examine(self._check_reviews, self._review_ids()),
+        ]
+
+    def _ids(self, private: str, public: str, key_of: Callable[[str], str]) -> Iterator[str]:
+        yield from self._database.ids(private)
+        for page in pages(self._database.ids(public)):
+            known = self._database.send(("EXISTS", key_of(id)) for id in page)
+            yield from (id for id, exists in zip(page, known, strict=True) if not exists)
+
+    def _review_ids(self) -> Iterator[str]:
+        for page in pages(map(self._keys.records, range(BUCKETS)), 64):
+            for fields in self._database.hashes(page):
+                self.reviews += sum(1 for r in fields.values() if Record.read(r).business_id)
+                yield from map(bytes.decode, fields)
+
+    def _examine(
+        self, check: Callable[[list[str]], Iterator[Finding]], ids: Iterable[str]
+    ) -> Iterator[Finding]:
+        for many in pages(ids, 50 * _IDS_A_PAGE):
+            findings = [found for page in pages(many, _IDS_A_PAGE) for found in check(page)]
+            for _ in range(_SECOND_LOOKS):
+                if findings:
+                    time.sleep(0.2)
+                    again = pages({finding.id for finding in findings}, _IDS_A_PAGE)
+                    before = set(findings)
+                    findings = [found for page in again for found in check(page) if found in before]
+            if self._repair:
+                mail = defaultdict(list)
+                for step, message in {finding.remedy for finding in findings if finding.remedy}:
+                    mail[step].append(message)
+                self._writer.script.deliver(mail)
+            self._progress(len(many))
+            yield from findings
+
+    def _still(
+        self, ids: list[str], key_of: Callable[[str], str], shown: Callable[[list[str]], dict]
+    ) -> Iterator[tuple[str, bytes | None, dict[str, bytes], Any]]:
+        """Each id's totals, reviews and public figures, unless they changed while being read."""
+        keys = list(map(key_of, ids))
+        before = self._database.send(("HGET", key, TOTALS) for key in keys)
+        hashes, public = list(self._database.hashes(keys)), shown(ids)
+        after = self._database.send(("HGET", key, TOTALS) for key in keys)
+        for id, fields, totals, later in zip(ids, hashes, before, after, strict=True):
+            if totals == later:
+                reviews = {name.decode(): each for name, each in fields.items() if name != TOTALS}
+                yield id, totals, reviews, public.get(id)
+
+    def _check_users(self, ids: list[str]) -> Iterator[Finding]:
+        rule, held = self._stored.rule, []
+        for user, totals, reviews, shown in self._still(
+            ids, self._keys.entries, self._queries.users
+        ):
+            entries = {id: Entry.read(packed) for id, packed in reviews.items()}
+            held += [(user, id, entry.revision) for id, entry in entries.items()]
+            residuals = [entry.residual for entry in entries.values() if entry.residual != NONE]
+            count, total = len(residuals), sum(residuals)
+            right = (len(entries), count, total, applied(rule.bias(total, count)))
+            expected = (right, rule.user(user, total, count)) if entries else (None, None)
+            if (totals and UserTotals.read(totals), shown) != expected:
+                problem = f"holds {shown}; its reviews give {expected[1]}"
+                yield Finding("user", user, problem, ("recount_user", (user,)))
+        yield from self._strays("user", "drop_entry", held)
+
+    def _check_businesses(self, ids: list[str]) -> Iterator[Finding]:
+        rule, held = self._stored.rule, []
+        authors: dict[str, set[tuple[str, int]]] = defaultdict(set)
+        for business, totals, reviews, shown in self._still(
+            ids, self._keys.edges, self._queries.ratings
+        ):
+            edges = {id: Edge.read(packed) for id, packed in reviews.items()}
+            histogram = [0] * 5
+            for id, edge in edges.items():
+                held.append((business, id, edge.revision))
+                histogram[(edge.stars + 500) // 1000 - 1] += 1
+                if edge.user_id:
+                    authors[edge.user_id].add((business, edge.bias))
+            stars, bias = sum(e.stars for e in edges.values()), sum(e.bias for e in edges.values())
+            right = (len(edges), stars, bias, histogram)
+            expected = (right, rule.rating(business, *right[:3])) if edges else (None, None)
+            if (totals and BusinessTotals.read(totals), shown) != expected:
+                problem = f"holds {shown}; its reviews give {expected[1]}"
+                yield Finding("business", business, problem, ("recount_business", (business,)))
+        yield from self._strays("business", "drop_edge", held)
+        yield from self._outdated_biases(authors)
+
+    def _strays(self, kind: str, step: str, held: list[tuple[str, str, int]]) -> Iterator[Finding]:
+        """Reviews that a user or business holds, though they were deleted or moved."""
+        for page in pages(held):
+            records = self._database.records(id for _, id, _ in page)
+            for (owner, id, revision), record in zip(page, records, strict=True):
+                if record is None:
+                    yield Finding(kind, owner, f"holds review {id}, which has no record")
+                elif record.revision > revision and getattr(record, f"{kind}_id") != owner:
+                    remedy = (step, (owner, id, record.revision))
+                    yield Finding(kind, owner, f"still holds review {id}", remedy)
+
+    def _outdated_biases(self, authors: dict[str, set[tuple[str, int]]]) -> Iterator[Finding]:
+        keys = self._keys
+        for page in pages(authors):
+            totals = self._database.send(("HGET", keys.entries(user), TOTALS) for user in page)
+            for user, packed in zip(page, totals, strict=True):
+                current = packed and UserTotals.read(packed).applied
+                behind = [business for business, bias in authors[user] if bias != current]
+                dirty = keys.dirty(keys.shard_of(keys.user(user))) if behind else None
+                if packed and behind and self._database.ask("ZSCORE", dirty, user) is None:
+                    for business in behind:
+                        problem = f"lacks the current bias of {user} ({current / 1000})"
+                        yield Finding("business", business, problem, ("recount_user", (user,)))
+
+    def _check_reviews(self, ids: list[str]) -> Iterator[Finding]:
+        places = []
+        for id, record in zip(ids, self._database.records(ids), strict=True):
+            if record and record.business_id:
+                if record.generation < self._stored.generation and not self._stored.replaying:
+                    yield Finding("review", id, "was not reached by the last rescore or rebuild")
+                places.append((id, record, "business", self._keys.edges(record.business_id)))
+                if record.user_id:
+                    places.append((id, record, "user", self._keys.entries(record.user_id)))
+        found = self._database.send(("HGET", key, id) for id, _, _, key in places)
+        for (id, record, kind, _), packed in zip(places, found, strict=True):
+            if not packed or int.from_bytes(packed[:6]) < record.revision:
+                yield Finding("review", id, f"is missing from its {kind}")
+
+
+def refill_boards(writer: Writer, shards: Sequence[str]) -> None:
+    """Lower the floors of some shards' boards, and offer every user and business again."""
+    database, keys = writer.database, writer.keys
+    floors = [f"floor:{board}" for board in ("top", "moved", "harsh", "generous")]
+    database.send(("HDEL", keys.summary(shard), *floors) for shard in shards)
+    for kind, step in (("u", "offer_user"), ("e", "offer_business")):
+        for page in pages(database.ids(kind)):
+            writer.script.deliver({step: [(id,) for id in page]})
+    database.send(("HDEL", keys.summary(shard), "refill") for shard in shards)

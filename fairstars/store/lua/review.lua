@@ -1,0 +1,83 @@
+-- The review step. It decides which version of a review is the newest, and knows its author and
+-- business, which a delete need not name. A delete leaves its version behind as a marker.
+--
+-- REVIEWS..bucket  review id -> version, generation, revision, then places (author, business).
+--                  The first place is the current one, with no business if the review is deleted.
+--                  On a Cluster, former places follow until the review has been taken from them.
+
+local HEAD, PLACE = '>c21HI6', '>Hc0Hc0'
+local RECORD = HEAD .. 'Hc0Hc0'
+
+-- Lua's own comparison of strings follows the server's locale.
+local function older(version, other)
+  for i = 1, 21 do
+    local a, b = version:byte(i), other:byte(i)
+    if a ~= b then return a < b end
+  end
+  return false
+end
+
+local function forget_places(bucket, id, revision)
+  local key = REVIEWS .. bucket .. '}'
+  local record = call('HGET', key, id)
+  if not record then return end
+  local _, _, stored_revision, _, _, after = unpack_fields(RECORD, record)
+  if stored_revision == revision then call('HSET', key, id, record:sub(1, after - 1)) end
+end
+
+local send_forget_places = via('forget_places', forget_places)
+
+-- Returns the revision under which the review now stands, or nil for a stale version.
+local function replace(key, bucket, id, version, user, business)
+  local record = call('HGET', key, id)
+  local old_version, old_generation, revision, at = unpack_fields(HEAD, record)
+  if version == old_version then
+    if generation < old_generation then return nil end
+  elseif older(version, old_version) then
+    return nil
+  else
+    tally('edits', 1)
+  end
+  local duplicate = version == old_version and generation == old_generation
+  if not duplicate then revision = revision < now_ms and now_ms or revision + 1 end
+
+  local former = ''
+  while at <= #record do
+    local old_user, old_business
+    old_user, old_business, at = unpack_fields(PLACE, record, at)
+    if old_business ~= '' and (old_user ~= user or old_business ~= business) then
+      if old_user ~= '' and old_user ~= user then send_drop_entry(old_user, id, revision) end
+      if old_business ~= business then send_drop_edge(old_business, id, revision) end
+      if not whole then
+        former = former .. pack(PLACE, #old_user, old_user, #old_business, old_business)
+      end
+    end
+  end
+  if former ~= '' then send_forget_places(bucket, id, revision) end
+  if not duplicate then
+    call('HSET', key, id,
+      pack(RECORD, version, generation, revision, #user, user, #business, business) .. former)
+  end
+  return revision
+end
+
+local function put_review(bucket, row, id, version, user, business, stars, residual, helpfulness)
+  local key, revision = REVIEWS .. bucket .. '}', now_ms
+  local record = pack(RECORD, version, generation, revision, #user, user, #business, business)
+  if call('HSETNX', key, id, record) == 0 then
+    revision = replace(key, bucket, id, version, user, business)
+    if not revision then return answer(row, NONE) end
+  end
+  if user ~= '' then
+    send_entry(user, row, id, revision, business, stars, residual, helpfulness)
+  else
+    answer(row, 0)
+    if business ~= '' then send_edge(business, id, revision, 0, stars, 0, helpfulness, '') end
+  end
+end
+
+-- Takes the same message as put_review, and reports the row if its version has been replaced.
+local function check_review(bucket, row, id, version)
+  local record = call('HGET', REVIEWS .. bucket .. '}', id)
+  if record and record:sub(1, 21) ~= version then outbox[#outbox + 1] = { 'replaced', row } end
+end

@@ -1,0 +1,153 @@
+"""Call the Lua script: once on one server, and step by step, shard by shard, on a Cluster."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from redis.exceptions import NoScriptError
+
+from fairstars.ratings import Rule, thousandths
+from fairstars.store.connection import redis_errors
+from fairstars.store.database import Database, pages
+from fairstars.store.rules import claim_rule, read_rule
+
+_PARTS = ("call", "summary", "business", "user", "review", "sweep", "repair", "run")
+_SOURCE = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
+_SHA = hashlib.sha1(_SOURCE.encode(), usedforsecurity=False).hexdigest()
+
+# Few enough that a call holds Redis for a few milliseconds.
+MESSAGES_PER_CALL = 250
+
+# The steps, in the order in which a Cluster must take them, each with the key that its first
+# field names. A step's messages may lead to later ones.
+_STEPS = {
+    "put_review": "records",
+    "check_review": "records",
+    "drop_entry": "user",
+    "put_entry": "user",
+    "recount_user": "user",
+    "offer_user": "user",
+    "drop_edge": "business",
+    "put_edge": "business",
+    "recount_business": "business",
+    "offer_business": "business",
+    "forget_places": "records",
+    "swept": "user",
+}
+
+Message = Sequence[Any]
+Mail = dict[str, list[Message]]
+
+
+class Call(NamedTuple):
+    """One step over a flat list of messages in one shard, accounting for `spans` of offsets."""
+
+    shard: str
+    step: str
+    fields: Sequence[Any]
+    spans: Sequence[tuple[str, int, int]] = ()
+
+
+class Reply(Struct, array_like=True):
+    outcome: str
+    biases: list[int] = []
+    outbox: list[list[Any]] = []
+    reached: list[int] = []
+    edits: int = 0
+    work: int = 0
+
+
+class LostWrites(Exception):
+    """Redis no longer holds writes that it had confirmed."""
+
+
+_encode = msgspec.msgpack.encode
+_decode = msgspec.msgpack.Decoder(Reply).decode
+
+
+class Script:
+    """Runs steps under a rule. Raises RuleMismatch as soon as the store no longer allows it."""
+
+    def __init__(self, database: Database, rule: Rule) -> None:
+        self.database = database
+        self.keys = database.keys
+        self.rule = rule
+        self.marked: set[str] = set()  # Cluster shards in which this process made users dirty
+        self.stored = claim_rule(database, rule)
+        self.stored.generation_of(rule)
+
+    def refresh_rule(self) -> None:
+        stored = claim_rule(self.database, self.rule, self.stored)
+        stored.generation_of(self.rule)
+        self.stored = stored
+
+    def check_rule(self) -> None:
+        """On one server every call checks the rule. A Cluster keeps it in another shard."""
+        if self.keys.sharded and read_rule(self.database) != self.stored:
+            self.refresh_rule()
+
+    def run(self, calls: Sequence[Call]) -> list[Reply]:
+        """Make the calls in order, in one round trip. Raises LostWrites."""
+        while True:
+            replies = [_decode(reply) for reply in self._send(calls)]
+            outcomes = {reply.outcome for reply in replies}
+            if "rule" in outcomes:
+                self.refresh_rule()
+            elif "lost" in outcomes:
+                raise LostWrites
+            else:
+                return replies
+
+    def _send(self, calls: Sequence[Call]) -> list[bytes]:
+        stored, keys = self.stored, self.keys
+        newest = stored.rule
+        terms = (not keys.sharded, stored.text(), stored.generation_of(self.rule))
+        formulas = (newest.k, newest.min_reviews, newest.m, thousandths(newest.prior))
+        commands = [
+            (
+                *("EVALSHA", _SHA, 1, keys.summary(shard)),
+                _encode((keys.prefix, shard, *terms, *formulas)),
+                *(_encode(fields), step, _encode(spans)),
+            )
+            for shard, step, fields, spans in calls
+        ]
+        with redis_errors(self.database.settings):
+            try:
+                return self.database.pipelined(commands)
+            except NoScriptError:
+                self.database.redis.script_load(_SOURCE)
+                return self.database.pipelined(commands)
+
+    def deliver(self, mail: Mail, replies: Iterable[Reply] = ()) -> Mail:
+        """Take messages, and those in `replies`, through every step that they lead to.
+
+        Returns the messages that are meant for the caller, by name.
+        """
+        waiting: Mail = defaultdict(list, mail)
+
+        def collect(replies: Iterable[Reply]) -> None:
+            for reply in replies:
+                for name, *message in reply.outbox:
+                    waiting[name].append(message)
+
+        collect(replies)
+        for step, key_name in _STEPS.items():
+            if messages := waiting.pop(step, None):
+                collect(self.run(self._calls(step, key_name, messages)))
+        self.marked.update(shard for [shard] in waiting.pop("dirty", ()))
+        return waiting
+
+    def _calls(self, step: str, key_name: str, messages: list[Message]) -> list[Call]:
+        key_of = getattr(self.keys, key_name)
+        by_shard = defaultdict(list)
+        for message in messages:
+            by_shard[self.keys.shard_of(key_of(message[0]))].append(message)
+        return [
+            Call(shard, step, [field for message in page for field in message])
+            for shard, theirs in by_shard.items()
+            for page in pages(theirs, MESSAGES_PER_CALL)
+        ]

@@ -1,0 +1,210 @@
+"""Apply reviews to Redis, and sweep changed biases to businesses."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from msgspec import Raw
+
+from fairstars.events import Deletion, ScoredReview
+from fairstars.ratings import Rule
+from fairstars.store.database import Database, pages
+from fairstars.store.layout import NONE, bucket_of
+from fairstars.store.script import MESSAGES_PER_CALL, Call, Script
+from fairstars.versions import position
+
+_WIDTH = 9
+_EDGES_PER_CALL = 300
+
+
+class Span(NamedTuple):
+    """Offsets of one partition: from the first not yet stored to the one after the last."""
+
+    partition: int
+    start: int
+    end: int
+
+
+class Chunk(NamedTuple):
+    """Up to MESSAGES_PER_CALL changes, ready for the script, and the records they came from."""
+
+    fields: list[Any]
+    span: Span | None
+
+    def residuals(self) -> tuple[int, int]:
+        """How many residuals there are, and their sum in thousandths."""
+        column = self.fields[7::_WIDTH]
+        missing = column.count(NONE)
+        return len(column) - missing, sum(column) - missing * NONE
+
+
+class Written(NamedTuple):
+    """`biases` has, for each change, its author's bias in thousandths, or NONE if it is stale.
+
+    `reached` is how far each partition had been stored before, and `edits` counts the versions
+    that had ever been replaced.
+    """
+
+    biases: list[int]
+    reached: dict[int, int]
+    edits: int
+
+
+def chunk(
+    changes: Sequence[ScoredReview | Deletion], versions: Sequence[bytes], span: Span | None = None
+) -> Chunk:
+    """Lay changes out as messages for `put_review` in lua/review.lua."""
+    fields: list[Any] = []
+    for row, (change, version) in enumerate(zip(changes, versions, strict=True), 1):
+        id = change.review_id
+        # Redis's MessagePack has no binary type, so the version goes as a string of 21 bytes.
+        packed = Raw(b"\xb5" + version)
+        if isinstance(change, Deletion):
+            fields += (bucket_of(id), row, id, packed, "", "", 0, NONE, 0)
+            continue
+        stars, predicted = int(change.stars * 1000 + 0.5), change.predicted_stars
+        fields += (
+            bucket_of(id),
+            row,
+            id,
+            packed,
+            change.user_id or "",
+            change.business_id,
+            stars,
+            NONE if predicted is None else stars - int(predicted * 1000 + 0.5),
+            int(change.helpfulness * 10000 + 0.5),
+        )
+    return Chunk(fields, span)
+
+
+def chunks(changes: Sequence[ScoredReview | Deletion], versions: Sequence[bytes]) -> list[Chunk]:
+    """Any number of changes that stand outside the stream's order."""
+    size = MESSAGES_PER_CALL
+    return list(map(chunk, pages(changes, size), pages(versions, size)))
+
+
+class Writer:
+    """Every method may raise Unavailable or RuleMismatch, and is safe to repeat.
+
+    `reader` names the stream's place in the topic; a replay keeps its own beside the workers'.
+    """
+
+    def __init__(self, database: Database, rule: Rule, reader: str = "workers") -> None:
+        self.database = database
+        self.keys = database.keys
+        self.script = Script(database, rule)
+        self._reader = reader
+
+    def write(self, batch: Sequence[Chunk]) -> Written:
+        """Apply changes in order, up to their businesses' ratings.
+
+        Raises LostWrites if Redis has not seen all that came before a chunk's span.
+        """
+        if self.keys.sharded:
+            return self._write_by_shard(batch)
+        replies = self.script.run(
+            [Call("0", "put_review", fields, self._named([span])) for fields, span in batch]
+        )
+        reached: dict[int, int] = {}
+        for (_, span), reply in zip(batch, replies, strict=True):
+            if span:
+                reached.setdefault(span.partition, reply.reached[0])
+        biases = [bias for reply in replies for bias in reply.biases]
+        return Written(biases, reached, replies[0].edits)
+
+    def _write_by_shard(self, batch: Sequence[Chunk]) -> Written:
+        self.script.check_rule()
+        answers = self.script.deliver({"put_review": _messages(batch)})["answer"]
+        # Writes under a rule that has just ended are not acknowledged, so they are made again.
+        self.script.check_rule()
+        spans: dict[int, Span] = {}
+        for _, span in batch:
+            if span:
+                spans[span.partition] = spans.get(span.partition, span)._replace(end=span.end)
+        named = self._named(spans.values())
+        replies = self.script.run(
+            [Call(shard, "put_review", [], named) for shard in self.keys.probes if named]
+        )
+        reached = {p: max(reply.reached[i] for reply in replies) for i, p in enumerate(spans)}
+        return Written([bias for _, bias in sorted(answers)], reached, 0)
+
+    def _named(self, spans: Iterable[Span | None]) -> list[tuple[str, int, int]]:
+        return [(self._field(span.partition), span.start, span.end) for span in spans if span]
+
+    def _field(self, partition: int) -> str:
+        return offset_field(self._reader, self.database.settings.topic, partition)
+
+    def doubtful(self, batch: Sequence[Chunk], written: Written) -> set[int]:
+        """Indexes of changes that may have been published after a newer version of theirs.
+
+        These were either replaced since `write`, or are stale now and had been stored before,
+        by a worker that died before it could make this check.
+        """
+        rows = set()
+        if NONE in written.biases:
+            for (_, row, _, packed, *_), bias in zip(_messages(batch), written.biases, strict=True):
+                partition, offset = position(bytes(packed)[1:])
+                if bias == NONE and offset < written.reached.get(partition, 0):
+                    rows.add(row)
+        if self.keys.sharded or self._edits() != written.edits:
+            replaced = self.script.deliver({"check_review": _messages(batch)})["replaced"]
+            rows.update(row for [row] in replaced if written.biases[row] != NONE)
+        return rows
+
+    def _edits(self) -> int:
+        return int(self.database.ask("HGET", self.keys.summary("0"), "edits") or 0)
+
+    def offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        """How far each partition is stored, on every primary."""
+        return stored_offsets(self.database, partitions, self._reader)
+
+    def forget_offsets(self, partitions: Iterable[int]) -> None:
+        self.database.send(
+            ("HDEL", self.keys.summary(shard), self._field(partition))
+            for partition in partitions
+            for shard in self.keys.probes
+        )
+
+    def sweep(self, shards: Iterable[str], wait_ms: int = 0) -> int:
+        """One bounded round for users marked at least `wait_ms` ago. Returns the work done."""
+        self.script.check_rule()
+        replies = self.script.run(
+            [Call(shard, "sweep", (_EDGES_PER_CALL, wait_ms)) for shard in shards]
+        )
+        self.script.deliver({}, replies)
+        return sum(reply.work for reply in replies)
+
+    def settle(self) -> None:
+        """Sweep until no user is dirty."""
+        while shards := dirty_shards(self.database, self.keys.shards):
+            while self.sweep(shards):
+                pass
+
+
+def _messages(batch: Sequence[Chunk]) -> list[Any]:
+    """One message for each change, numbered through the whole batch."""
+    messages = [page for fields, _ in batch for page in pages(fields, _WIDTH)]
+    for row, message in enumerate(messages):
+        message[1] = row
+    return messages
+
+
+def offset_field(reader: str, topic: str, partition: int) -> str:
+    return f"offset:{reader}:{topic}:{partition}"
+
+
+def stored_offsets(
+    database: Database, partitions: Iterable[int], reader: str = "workers"
+) -> dict[int, int]:
+    """How far each partition is stored, on every primary."""
+    keys, partitions = database.keys, list(partitions)
+    fields = [offset_field(reader, database.settings.topic, p) for p in partitions]
+    found = database.send(
+        ("HMGET", keys.summary(shard), *fields) for shard in keys.probes if fields
+    )
+    return {p: min(int(probe[i] or 0) for probe in found) for i, p in enumerate(partitions)}
+
+
+def dirty_shards(database: Database, shards: Sequence[str]) -> dict[str, float]:
+    """Those of `shards` that hold dirty users, each with when its oldest was marked (epoch s)."""
+    found = database.send(("ZRANGE", database.keys.dirty(s), 0, 0, "WITHSCORES") for s in shards)
+    return {s: float(first[1]) / 1000 for s, first in zip(shards, found, strict=True) if first}

@@ -1,0 +1,166 @@
+"""Read ratings and biases. With --json, each prints one JSON object a line."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from fairstars.errors import FairstarsError
+from fairstars.settings import Settings
+from fairstars_app.options import KAFKA, REDIS, with_settings
+from fairstars_app.tables import print_table, printable
+
+if TYPE_CHECKING:
+    from fairstars.client import Client
+
+COMMANDS: list[click.Command] = []
+_Command = Callable[..., None]
+
+
+def _query(*settings: str) -> Callable[[_Command], None]:
+    """Register a command that takes `client` and `as_json`."""
+
+    def register(command: _Command) -> None:
+        @functools.wraps(command)
+        def run(settings: Settings, **arguments: Any) -> None:
+            from fairstars.client import Client
+
+            with Client(settings) as client:
+                command(client, **arguments)
+
+        as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+        COMMANDS.append(click.command()(as_json(with_settings(*REDIS, *settings)(run))))
+
+    return register
+
+
+def _paged(command: _Command) -> _Command:
+    limit = click.option("--limit", default=10, help="Rows to show.")
+    return limit(click.option("--offset", default=0, help="Rows to skip.")(command))
+
+
+def _show(rows: Sequence[msgspec.Struct], as_json: bool, without: Sequence[str] = ()) -> None:
+    if as_json:
+        click.echo(msgspec.json.Encoder().encode_lines(rows), nl=False)
+    elif rows:
+        names = [name for name in rows[0].__struct_fields__ if name not in without]
+        print_table(names, ([getattr(row, name) for name in names] for row in rows))
+
+
+def _show_list(rows: Sequence[msgspec.Struct], as_json: bool, without: Sequence[str] = ()) -> None:
+    _show(rows, as_json, without)
+    if not rows:
+        click.echo("Nothing to show. `fairstars status` tells what has been scored.", err=True)
+
+
+def _no_review(kind: str, ids: Sequence[str]) -> FairstarsError:
+    return FairstarsError(f"no live review for the {kind} {printable(', '.join(ids))}")
+
+
+def _show_found(kind: str, ids: Sequence[str], found: Mapping[str, Any], as_json: bool) -> None:
+    _show(list(found.values()), as_json)
+    if missing := [id for id in ids if id not in found]:
+        raise _no_review(kind, missing)
+
+
+@_query()
+@click.argument("ids", nargs=-1, required=True)
+def rating(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+    """Show businesses' raw and adjusted ratings."""
+    _show_found("business", ids, client.ratings(ids), as_json)
+
+
+@_query()
+@click.argument("ids", nargs=-1, required=True)
+def user(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+    """Show users' biases: stars given minus stars that their texts imply."""
+    _show_found("user", ids, client.users(ids), as_json)
+
+
+@_query()
+@_paged
+def top(client: "Client", limit: int, offset: int, as_json: bool) -> None:
+    """List the best businesses, by ranking."""
+    _show_list(client.top(limit, offset), as_json)
+
+
+@_query()
+@_paged
+def moved(client: "Client", limit: int, offset: int, as_json: bool) -> None:
+    """List the businesses that adjustment moved most."""
+    _show_list(client.most_moved(limit, offset), as_json)
+
+
+@_query()
+@_paged
+def harshest(client: "Client", limit: int, offset: int, as_json: bool) -> None:
+    """List the harshest reviewers."""
+    _show_list(client.harshest(limit, offset), as_json)
+
+
+@_query()
+@_paged
+def generous(client: "Client", limit: int, offset: int, as_json: bool) -> None:
+    """List the most generous reviewers."""
+    _show_list(client.most_generous(limit, offset), as_json)
+
+
+@_query()
+@click.argument("business")
+def histogram(client: "Client", business: str, as_json: bool) -> None:
+    """Count a business's reviews by their stars."""
+    counts = client.star_counts(business)
+    if not any(counts):
+        raise _no_review("business", [business])
+    if as_json:
+        click.echo(msgspec.json.encode({"business_id": business, "star_counts": counts}))
+    else:
+        bars = ["#" * round(40 * count / max(counts)) for count in counts]
+        print_table(
+            ("stars", "reviews", ""), list(zip(range(1, 6), counts, bars, strict=True))[::-1]
+        )
+
+
+@_query(*KAFKA)
+@click.argument("business")
+@click.option("--text", is_flag=True, help="Fetch each review's text from Kafka.")
+@_paged
+def helpful(
+    client: "Client", business: str, text: bool, limit: int, offset: int, as_json: bool
+) -> None:
+    """List a business's most helpful reviews."""
+    reviews = client.most_helpful(business, limit, offset, with_text=text)
+    for review in reviews:
+        if review.text and not as_json and len(review.text) > 80:
+            review.text = review.text[:77] + "..."
+    _show_list(reviews, as_json, ("title",) if text else ("title", "text"))
+
+
+@_query()
+@click.argument("user")
+@_paged
+def history(client: "Client", user: str, limit: int, offset: int, as_json: bool) -> None:
+    """List a user's reviews, with the stars that each text implies."""
+    _show_list(client.user_reviews(user, limit, offset), as_json)
+
+
+@_query()
+@click.argument("business")
+@_paged
+def why(client: "Client", business: str, limit: int, offset: int, as_json: bool) -> None:
+    """Show whose bias moved a business's rating, and by how much."""
+    found = client.why(business, limit, offset)
+    if found is None:
+        raise _no_review("business", [business])
+    if as_json:
+        return _show([found], as_json)
+    shown = found.rating
+    click.echo(
+        f"{printable(business)}: {shown.raw:.2f} from {shown.count:,} reviews becomes "
+        f"{shown.adjusted:.2f} without its reviewers' bias.\n"
+    )
+    rows: list[tuple[object, ...]] = [msgspec.structs.astuple(row) for row in found.reviewers]
+    rows.append(("(all others)", None, None, found.others))
+    print_table(("user_id", "reviews", "bias", "effect"), rows, digits=3)

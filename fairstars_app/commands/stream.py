@@ -1,0 +1,54 @@
+"""Run a worker, and watch what it scores."""
+
+import sys
+
+import click
+
+from fairstars.settings import Settings
+from fairstars_app.options import KAFKA, REDIS, RULE, with_settings
+
+
+@click.command()
+@with_settings(*RULE, *KAFKA, "group", *REDIS, "metrics_host", "metrics_port")
+def worker(settings: Settings) -> None:
+    """Score reviews from Kafka, and keep ratings current in Redis.
+
+    Start as many as there are partitions. SIGTERM or Ctrl-C finishes the work in hand.
+    """
+    from streams.logs import start_logging
+    from streams.worker import run_worker
+
+    start_logging()
+    run_worker(settings)
+
+
+@click.command()
+@click.option("--from-start", is_flag=True, help="Begin with the oldest scored review.")
+@click.option("--limit", type=click.IntRange(1), help="Stop after this many.")
+@click.option("--timeout", type=click.FloatRange(0), help="Stop after this many quiet seconds.")
+@with_settings(*KAFKA)
+def tail(settings: Settings, from_start: bool, limit: int | None, timeout: float | None) -> None:
+    """Print scored reviews as JSON lines, as they arrive.
+
+    It begins with the last few of each partition. A delete is {"review_id": ..., "deleted": true}.
+    """
+    from contextlib import closing
+
+    import msgspec
+
+    from fairstars.events import Deletion
+    from fairstars.following import Feed
+
+    printed, out = 0, sys.stdout.buffer
+    with closing(Feed(settings, from_start, last=5, timeout=timeout)) as feed:
+        while printed != limit and (events := feed.poll()) is not None:
+            for event in events:
+                gone = {"review_id": event.review_id, "deleted": True}
+                out.write(msgspec.json.encode(gone if isinstance(event, Deletion) else event))
+                out.write(b"\n")
+                if (printed := printed + 1) == limit:
+                    break
+            out.flush()
+
+
+COMMANDS = [worker, tail]

@@ -1,0 +1,50 @@
+"""Every Prometheus metric of a worker."""
+
+import time
+from typing import TYPE_CHECKING
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from fairstars.store.layout import NONE
+
+if TYPE_CHECKING:
+    from fairstars.store.writer import Written
+    from streams.scoring import Scored
+    from streams.source import Batch
+
+EVENTS = Counter("fairstars_events", "Records acknowledged, refused ones included.")
+STALE = Counter("fairstars_stale_events", "Late copies of an older version, which were dropped.")
+DEAD_LETTERS = Counter("fairstars_dead_letters", "Events refused.")
+RETRIES = Counter("fairstars_retries", "Attempts that met an outage.")
+REPLAYS = Counter("fairstars_replays", "Times that Redis was found to have lost writes.")
+SWEPT = Counter("fairstars_swept_edges", "Edges and users that the sweep has handled.")
+LAG = Gauge("fairstars_lag", "Records of this worker's partitions not yet acknowledged.")
+OLDEST_DIRTY = Gauge(
+    "fairstars_oldest_dirty_user_seconds", "How long a changed bias has waited for the sweep."
+)
+MEAN_RESIDUAL = Gauge(
+    "fairstars_mean_residual",
+    "Stars minus predicted stars, over roughly the last 10,000 reviews. Far from 0 means drift.",
+)
+LATENCY = Histogram(
+    "fairstars_latency_seconds",
+    "From a record's timestamp to its acknowledgement, for the first record of each run.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300),
+)
+
+_recent = [0.0, 0.0]  # residuals and their sum, both fading as new ones arrive
+MEAN_RESIDUAL.set_function(lambda: _recent[1] / _recent[0] / 1000 if _recent[0] else 0)
+
+
+def observe(batch: "Batch", scored: "Scored", written: "Written") -> None:
+    """Count an acknowledged batch."""
+    now = time.time()
+    for (_, records), chunk in zip(batch.runs, scored.chunks, strict=True):
+        if records:
+            LATENCY.observe(max(0, now - records[0].timestamp / 1000))
+            count, total = chunk.residuals()
+            kept = 0.9999**count
+            _recent[:] = _recent[0] * kept + count, _recent[1] * kept + total
+    EVENTS.inc(len(scored.changes) + len(scored.refused))
+    if stale := written.biases.count(NONE):
+        STALE.inc(stale)

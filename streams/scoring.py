@@ -1,0 +1,77 @@
+"""Turn records into scored reviews, deletions and dead letters. This step changes nothing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from fairstars.errors import InvalidEvent
+from fairstars.events import Deletion, Review, ScoredReview, decode_event
+from fairstars.model import Model
+from fairstars.store.layout import NONE
+from fairstars.store.writer import Chunk, Span, chunk
+from fairstars.versions import version
+from streams.registry import Registry
+from streams.sink import Record
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Scored(NamedTuple):
+    """`changes` and `versions` run side by side, and `chunks` holds the same for Redis."""
+
+    changes: list[ScoredReview | Deletion]
+    versions: list[bytes]
+    chunks: list[Chunk]
+    refused: list[tuple[Any, str]]
+
+    def outputs(self, biases: Sequence[int]) -> Iterator[Record]:
+        """Records for the scored topic, given Redis's answers. A stale version gets none."""
+        for change, bias in zip(self.changes, biases, strict=True):
+            if bias == NONE:
+                continue
+            if isinstance(change, Deletion):
+                yield change.review_id.encode(), None
+                continue
+            adjusted = int(change.stars * 1000 + 0.5) - bias
+            change.user_bias = bias / 1000
+            change.adjusted_stars = (
+                1.0 if adjusted < 1000 else 5.0 if adjusted > 5000 else adjusted / 1000
+            )
+            yield change.review_id.encode(), _encode(change)
+
+
+class Scorer:
+    def __init__(self, model: Model, registry: Registry) -> None:
+        self._model = model
+        self._registry = registry
+
+    def score(self, runs: Iterable[tuple[Span | None, Sequence[Any]]]) -> Scored:
+        """Raises Unavailable if a Schema Registry is needed and does not answer."""
+        events: list[Review | Deletion] = []
+        versions: list[bytes] = []
+        refused, cuts = [], []
+        registered = self._registry.decode
+        for span, records in runs:
+            start = len(events)
+            for record in records:
+                value = record.value
+                try:
+                    if value and value[0] == 0:
+                        event = registered(value)
+                    else:
+                        event = decode_event(value, record.key)
+                except InvalidEvent as error:
+                    refused.append((record, str(error)))
+                    continue
+                events.append(event)
+                versions.append(version(event, record.timestamp, record.partition, record.offset))
+            cuts.append((slice(start, len(events)), span))
+
+        reviews = [event for event in events if isinstance(event, Review)]
+        changes: list[Any] = self._model.score(reviews) if reviews else []
+        if len(reviews) < len(events):
+            scored = iter(changes)
+            changes = [next(scored) if isinstance(event, Review) else event for event in events]
+        chunks = [chunk(changes[cut], versions[cut], span) for cut, span in cuts]
+        return Scored(changes, versions, chunks, refused)
