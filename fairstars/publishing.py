@@ -7,10 +7,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 from kafka import KafkaProducer
-from kafka.errors import IllegalStateError, KafkaConnectionError
+from kafka.errors import (
+    IllegalStateError,
+    KafkaConnectionError,
+    KafkaError,
+    MessageSizeTooLargeError,
+)
 
 from fairstars.bulk import BATCH_BYTES, BulkSender, abandon
-from fairstars.errors import InvalidEvent, Unavailable
+from fairstars.errors import FairstarsError, InvalidEvent
 from fairstars.events import MAX_EVENT_BYTES, Deletion, Review, decode_event
 from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
 from fairstars.settings import Settings
@@ -73,25 +78,33 @@ class Publisher:
 
     def close(self) -> None:
         """Disconnect. Nothing needs flushing, as every call waits for its own events."""
+        self._drop(self._producer)
+
+    def _drop(self, producer: KafkaProducer | None) -> None:
         with self._lock:
-            producer, self._producer = self._producer, None
-        if producer is not None:
-            abandon(producer)
+            if producer is None or producer is not self._producer:
+                return
+            self._producer = None
+        abandon(producer)
 
     @contextmanager
     def _connected(self) -> Iterator[KafkaProducer]:
-        try:
-            with kafka_errors(self._settings):
-                with self._lock:
-                    producer = self._producer = self._producer or _connect(self._settings)
-                try:
-                    yield producer
-                except IllegalStateError as error:
-                    # Another thread gave up on this producer while it held our records.
-                    raise KafkaConnectionError(error) from None
-        except Unavailable:
-            self.close()
-            raise
+        with kafka_errors(self._settings):
+            with self._lock:
+                producer = self._producer = self._producer or _connect(self._settings)
+            try:
+                yield producer
+            except KafkaError as error:
+                # After one refusal, an idempotent producer fails every later record too.
+                self._drop(producer)
+                if isinstance(error, IllegalStateError):
+                    raise KafkaConnectionError("another thread's failure closed it") from None
+                if isinstance(error, MessageSizeTooLargeError):
+                    raise FairstarsError(
+                        f"an event is larger than the topic {self._settings.topic} allows: "
+                        "shorten it, or raise the topic's max.message.bytes"
+                    ) from None
+                raise
 
 
 def _connect(settings: Settings) -> KafkaProducer:

@@ -10,12 +10,12 @@ from typing import Any
 
 from fairstars.errors import InvalidEvent
 from fairstars.events import epoch_seconds
-from offline.reading.values import BLANKS, Unreadable
+from offline.reading.values import BLANKS, NUMBER, Unreadable
 
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d),?(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[/.](\d\d?)[/.](\d\d?)(?!\d)(.*)")
 _AMAZON = re.compile(r"(\d\d?) (\d\d?), (\d{4})")
-_NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
+_NUMBER = re.compile(NUMBER)
 _CLOCK = re.compile(r" (\d\d?):(\d\d)(:\d\d)?(?: ?([AaPp])[Mm])?")
 # Spreadsheets count days from 1899. As epoch seconds, these would all be 1 January 1970.
 _SPREADSHEET_1970, _SPREADSHEET_2100 = 25_569, 73_051

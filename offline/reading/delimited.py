@@ -48,7 +48,7 @@ def _quoted_rows(
     while True:
         try:
             for cells in csv.reader(feed(), strict=True, **dialect):
-                if len(taken) > 1 and _swallowed(taken, len(cells), width, dialect["delimiter"]):
+                if len(taken) > 1 and _swallowed(taken, cells, width, dialect["delimiter"]):
                     break
                 yield number, cells
                 number += len(taken)
@@ -58,6 +58,7 @@ def _quoted_rows(
         except csv.Error:
             pass
         if mended := _badly_quoted(taken[0], width, dialect):
+            report.doubt(number, "its quotes do not pair up, so they are read loosely")
             yield number, mended
         else:
             report.skip(number, "its quotes do not pair up")
@@ -66,11 +67,11 @@ def _quoted_rows(
         taken.clear()
 
 
-def _swallowed(lines: list[str], cells: int, width: int, delimiter: str) -> bool:
+def _swallowed(lines: list[str], cells: list[str], width: int, delimiter: str) -> bool:
     """Whether what was parsed as one row of several lines is really several rows."""
     if delimiter == "\t" and all(line.count("\t") == width - 1 for line in lines):
         return True
-    return cells > width
+    return any(cells[width:])
 
 
 def _badly_quoted(line: str, width: int, dialect: dict[str, Any]) -> list[str] | None:

@@ -14,7 +14,7 @@ _MOST_REMEMBERED = 200_000
 
 def private_user(user: str) -> str | None:
     """None for an anonymous user, and a hash in place of an e-mail address."""
-    lower = user.lower()
+    lower = user.strip().lower()
     if lower in _NOBODY:
         return None
     if "@" in user and (address := _ADDRESS.search(lower)):

@@ -21,6 +21,8 @@ from offline.reading.text import MAX_LINE_CHARACTERS, Text
 _PROBATION = 100
 _LIST_OF_REVIEWS = re.compile(r"(?i)(.*\.)?(reviews|data|items|results|records|rows)\.item")
 _WHOLE_OBJECT = re.compile(r"(?m)^\{.*\}[ \t]*$")
+_NAN = re.compile(r'(?<!\\)": NaN')
+_BEGUN_NAN = ("\\", '"', '":', '": ', '": N', '": Na')
 _decode = msgspec.json.Decoder().decode
 
 
@@ -105,7 +107,7 @@ def _document(text: Text, path: str, report: Report) -> Records:
 
 
 class _Utf8:
-    """Feeds ijson, which takes bytes and has no limit of its own."""
+    """Feeds ijson, which takes bytes, has no size limit, and refuses the NaN that Python writes."""
 
     def __init__(self, chunks: Iterator[str]) -> None:
         self._chunks = chunks
@@ -115,5 +117,12 @@ class _Utf8:
         if self.since_item > MAX_LINE_CHARACTERS:
             raise FairstarsError("an item of the JSON is longer than the limit of 16 MiB")
         chunk = next(self._chunks, "") if size else ""
+        # A chunk must not end inside the pattern.
+        while chunk.endswith(_BEGUN_NAN) and len(chunk) < MAX_LINE_CHARACTERS:
+            if not (more := next(self._chunks, "")):
+                break
+            chunk += more
         self.since_item += len(chunk)
+        if "NaN" in chunk:
+            chunk = _NAN.sub('": null', chunk)
         return chunk.encode()

@@ -4,20 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from fairstars.events import Deletion, Review
+from fairstars.events import Review
 from offline.reading.columns import Columns
 from offline.reading.report import Report
+from offline.reading.values import Unreadable, id_in_cell
 
 Record = dict[str, Any]
 # Each with its line or row number. A line in the event format may come already checked.
-Records = Iterator[tuple[int, Record | Review | Deletion]]
+Records = Iterator[tuple[int, Record | Review]]
 
 _ROWS_TO_FIND_COLUMNS = 1000
 _MOST_KEYS = 500
 
 
 def from_table(
-    header: Sequence[str], rows: Iterable[tuple[int, list[Any]]], columns: Columns, report: Report
+    header: Sequence[str], rows: Iterable[tuple[int, list[str]]], columns: Columns, report: Report
 ) -> Records:
     """Name the cells of each row that is not empty."""
     names = [name.strip() for name in header]
@@ -26,11 +27,12 @@ def from_table(
     width = len(names)
     named = max(place for place, name in enumerate(names, 1) if name)
     places = [(name, names.index(name)) for name in columns.mapping.values()]
+    ids = [name for field, name in columns.mapping.items() if field.endswith("_id")]
     for number, cells in rows:
         if not any(cells):
             continue
         if len(cells) != width:
-            if len(cells) < named and not "".join(map(str, cells)).strip():
+            if len(cells) < named and not "".join(cells).strip():
                 continue
             if any(cells[width:]):
                 report.skip(number, "more cells than the header has")
@@ -38,7 +40,14 @@ def from_table(
             if len(cells) < named:
                 report.doubt(number, "fewer cells than the header has; the last are taken as empty")
             cells = cells + [""] * (width - len(cells))
-        yield number, {name: cells[place] for name, place in places}
+        record = {name: cells[place] for name, place in places}
+        try:
+            for name in ids:
+                record[name] = id_in_cell(record[name])
+        except Unreadable as fault:
+            report.skip(number, *fault.args)
+        else:
+            yield number, record
 
 
 def from_objects(objects: Records, columns: Columns) -> Records:

@@ -16,7 +16,6 @@ from offline.reading.records import Record, Records
 from offline.reading.report import Report
 from offline.reading.values import (
     Unreadable,
-    is_plain_id,
     read_flag,
     read_id,
     read_stars,
@@ -47,12 +46,12 @@ class Rows:
         ahead: deque[Any] = deque()
         while item := ahead.popleft() if ahead else next(records, None):
             number, record = item
-            if isinstance(record, Review) and _tidy(record):
+            if isinstance(record, Review):
+                record.user_id = record.user_id and private_user(record.user_id)
+                record.title = record.title or None
                 yield record
                 continue
             try:
-                if not isinstance(record, dict):
-                    record = msgspec.structs.asdict(record)
                 yield self._event(number, record)
             except Unreadable as fault:
                 self._report.skip(number, *fault.args)
@@ -140,17 +139,6 @@ class Rows:
             "could have the day or the month first, and the rows after it do not show which: "
             "pass --date-format %d/%m/%Y or --date-format %m/%d/%Y"
         )
-
-
-def _tidy(review: Review) -> bool:
-    """Whether a review in the event format is already as the long way would leave it."""
-    user = review.user_id
-    return (
-        is_plain_id(review.review_id)
-        and is_plain_id(review.business_id)
-        and (user is None or (is_plain_id(user) and private_user(user) is user))
-        and review.title != ""
-    )
 
 
 def _reason(error: InvalidEvent) -> str:

@@ -1,12 +1,14 @@
 """Read ids, stars, votes and flags as files spell them. The limits are in fairstars.events."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 BLANKS = frozenset({"", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"})
-_STARS = re.compile(r"(\d+(?:[.,]\d+)?)(?: ?(?:/|of|out of) ?5(?:[.,]0)?)?(?: ?(?:stars?|★))?")
+NUMBER = r"\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?"
+_STARS = re.compile(rf"(-?{NUMBER})(?: ?(?:/|of|out of) ?5(?:[.,]0)?)?(?: ?(?:stars?|★))?")
 _STAR_WORDS = {"one": 1.0, "two": 2.0, "three": 3.0, "four": 4.0, "five": 5.0}
 _PAIR = re.compile(r"[\[(] *(\d+)[,; ]+(\d+) *[\])]|(\d+) *(?:/|of) *(\d+)")
 _COUNT = re.compile(r"(\d{1,3}(?:[,. '\u00a0\u202f]\d{3})+|\d+)(?:[.,]0{1,2})?")
@@ -18,18 +20,22 @@ class Unreadable(Exception):
     """A row that cannot become an event. Its arguments are a reason and perhaps the value."""
 
 
-def is_plain_id(text: str) -> bool:
-    """Whether `read_id` would surely leave an id as it is."""
-    return text.strip() is text and '"' not in text and "E+" not in text
+def id_in_cell(text: str) -> str:
+    """An id without what spreadsheets and data frames do to it. In JSON, an id is exact."""
+    text = text.strip()
+    if text.isalnum():
+        return text
+    if text.startswith('="') and text.endswith('"'):
+        return text[2:-1]  # How exports keep a spreadsheet from dropping leading zeros.
+    if text.endswith(".0") and text[:-2].isdigit():
+        return text[:-2]
+    if "E+" in text and re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
+        raise Unreadable("a spreadsheet has rounded an id", text)
+    return text
 
 
 def read_id(value: Any) -> Any:
     if type(value) is str:
-        value = value.strip()
-        if value.startswith('="') and value.endswith('"'):
-            return value[2:-1]  # How exports keep a spreadsheet from dropping leading zeros.
-        if "E+" in value and re.fullmatch(r"\d([.,]\d+)?E\+\d+", value):
-            raise Unreadable("a spreadsheet has rounded an id", value)
         return value or None
     if isinstance(value, float | Decimal):
         # A column of whole numbers turns into floats in a data frame once it has a gap.
@@ -56,7 +62,7 @@ def read_stars(value: Any) -> Any:
 
 @lru_cache(maxsize=1024)
 def _spelled_stars(text: str) -> float | str | None:
-    word = text.strip().lower()
+    word = unicodedata.normalize("NFKC", text).strip().lower()
     if match := _STARS.fullmatch(word):
         return float(match[1].replace(",", "."))
     if re.fullmatch("[★⭐\ufe0f]+☆*", word):
@@ -87,6 +93,8 @@ def _spelled_votes(text: str) -> tuple[int | None, int | None]:
     if count := _COUNT.fullmatch(text):
         # Votes are whole, so 1,024 and 1.024 can only be a thousand and more.
         return int(re.sub(r"\D", "", count[1])), None
+    if re.fullmatch(NUMBER, text):
+        return round(float(text.replace(",", "."))), None
     raise Unreadable("the votes cannot be read, and are left out", text)
 
 

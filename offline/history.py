@@ -1,0 +1,85 @@
+"""Turn a file's events into history, which can be loaded beside live traffic.
+
+History is marked `backfill`, so it loses every tie with a live event, and without a date it is
+older than anything. An undated edit or delete would then lose to the very row that it follows
+in its file. So it takes that row's date: it wins the tie, as the later record, and it still
+loses to every live event that the row itself would lose to.
+"""
+
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from fairstars.errors import FairstarsError
+from fairstars.events import Deletion, Review
+
+_ROWS_A_WRITE = 10_000
+
+
+class _Dates:
+    """The date of every row so far, on disk, so that memory stays flat."""
+
+    def __init__(self) -> None:
+        # An empty name is a scratch file that SQLite deletes itself.
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.execute("CREATE TABLE dates (review TEXT, time REAL)")
+        self._unwritten: list[tuple[str, float | None]] = []
+        self._indexed = False
+
+    def add(self, review_id: str, time: float | None) -> None:
+        self._unwritten.append((review_id, time))
+        if len(self._unwritten) >= _ROWS_A_WRITE:
+            self._write()
+
+    def latest(self, review_id: str) -> tuple[int, float | None]:
+        """How many rows a review has had, and their latest date."""
+        self._write()
+        # Most files never ask, and so never pay for the index.
+        if not self._indexed:
+            self._database.execute("CREATE INDEX by_review ON dates (review, time)")
+            self._indexed = True
+        query = "SELECT count(*), max(time) FROM dates WHERE review = ?"
+        rows, time = self._database.execute(query, (review_id,)).fetchone()
+        return rows, time
+
+    def _write(self) -> None:
+        self._database.executemany("INSERT INTO dates VALUES (?, ?)", self._unwritten)
+        self._unwritten.clear()
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def as_history(events: Iterable[Review | Deletion]) -> Iterator[Review | Deletion]:
+    """Mark events as backfill, changing them in place. The same file gives the same events."""
+    any_dated = False
+    inherited: dict[str, float] = {}
+    lone_deletes = 0
+    try:
+        with closing(_Dates()) as dates:
+            for event in events:
+                event.backfill = True
+                review_id = event.review_id
+                time = event.created_at if event.updated_at is None else event.updated_at
+                if time is not None:
+                    any_dated = True
+                    # A late copy of the row that lent its date must not undo the edit or delete.
+                    if inherited and time <= inherited.get(review_id, -1):
+                        continue
+                elif any_dated or isinstance(event, Deletion):
+                    earlier, time = dates.latest(review_id)
+                    lone_deletes += isinstance(event, Deletion) and not earlier
+                    if time is not None:
+                        event.updated_at = inherited[review_id] = time
+                dates.add(review_id, time)
+                yield event
+    except sqlite3.Error as error:
+        raise FairstarsError(f"cannot keep a scratch file in TMPDIR: {error}") from None
+    if lone_deletes:
+        print(
+            f"warning: {lone_deletes:,} of the deletes have no date and no earlier row here, so "
+            "they remove only reviews that were loaded without a date; to remove the others too, "
+            "give them an updated_at, or publish them with --live",
+            file=sys.stderr,
+        )
