@@ -1,0 +1,1 @@
+"""The whole system on throw-away servers. `sample.jsonl` is model-written: no real reviews."""
