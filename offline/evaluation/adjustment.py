@@ -112,8 +112,9 @@ def adjustment(rows: Sequence[Rated], rule: Rule) -> Finding:
         "predict the raw mean of the rest. A user's bias comes from all their reviews except "
         "that business's later ones. The last three methods shrink towards the prior "
         f"({rule.prior:.2f} stars, with the weight of {rule.m:g} reviews); the first three do "
-        "not. Koren's baseline takes each user's offset from stars alone. Margins are 95% "
-        "intervals.",
+        "not. Koren's baseline takes each user's offset from stars alone. Pulling any estimate "
+        "towards the middle lowers RMSE; Spearman says whether the order of businesses is better. "
+        "Margins are 95% intervals.",
         [
             Table(
                 "Methods",

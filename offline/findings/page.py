@@ -7,6 +7,7 @@ from importlib.resources import files
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from offline.findings import Cell, Report
 from offline.findings.plots import COLOURS, Plot
@@ -32,7 +33,7 @@ def _image(plot: Plot) -> str:
     style = {
         "axes.axisbelow": True,
         "axes.grid": True,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "font.size": 9,

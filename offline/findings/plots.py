@@ -39,6 +39,7 @@ class Lines(Plot):
     def draw(self, axes: "Axes") -> None:
         if self.band:
             axes.axhspan(*self.band, color=_GREY, alpha=0.18, linewidth=0)
+            axes.margins(y=0.2)
         for name, y in self.series.items():
             axes.plot(self.x, y, marker="o", markersize=4, label=name)
         if self.log_x:
@@ -58,10 +59,13 @@ class Bars(Plot):
 
     def draw(self, axes: "Axes") -> None:
         colours = [COLOURS[0] if self.ours in (None, name) else _GREY for name in self.values]
-        bars = axes.barh(list(self.values), list(self.values.values()), color=colours)
-        axes.bar_label(bars, fmt="{:.3g}", padding=3, fontsize=8)
+        values = list(self.values.values())
+        axes.barh(list(self.values), values, color=colours)
+        digits = 3 if max(values) >= 0.1 else 4
+        for row, value in enumerate(values):
+            axes.text(max(value, 0), row, f" {value:z.{digits}f}", va="center", fontsize=8)
         axes.invert_yaxis()
-        axes.margins(x=0.2)
+        axes.set_xlim(min(0, *values) * 1.05, max(1e-4, *values) * 1.18)
         axes.grid(visible=False, axis="y")
 
 

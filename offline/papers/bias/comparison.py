@@ -42,9 +42,10 @@ def _five_stars(
         for title, user_id in (("Negation", False), ("Negation and user id", True))
         if (NEGATION, user_id) in guesses
     ]
+    with_user = f" ({learner.chosen_c(data, True):g} with the user id)" if data.users_repeat else ""
     return Finding(
-        f"Five classes, with C {learner.chosen_c(data):g}, chosen inside the training reviews. "
-        f"{note}{_user_note(data)}",
+        f"Five classes, with C {learner.chosen_c(data, False):g}{with_user}, chosen inside the "
+        f"training reviews. {note}{_user_note(data)}",
         [
             _table(learner, rows if paper else [row[:-1] for row in rows]),
             *(table for table, _ in matrices),

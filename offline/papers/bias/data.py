@@ -34,8 +34,8 @@ class Data:
     users: sparse.csr_matrix
     train: np.ndarray
     test: np.ndarray
-    # Each learner's C, once it has been chosen.
-    chosen: dict[str, float] = field(default_factory=dict)
+    # Each learner's C, without and with the user id, once it has been chosen.
+    chosen: dict[tuple[str, bool], float] = field(default_factory=dict)
 
     @property
     def seed(self) -> int:

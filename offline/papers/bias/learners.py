@@ -51,25 +51,24 @@ class Learner:
         if len(set(labels)) == 1:
             return labels, np.full(len(test), labels[0])
         x_train, x_test = data.inputs(preparation, user_id, train, test)
-        model = self.build(c or self.chosen_c(data), data.seed)
+        model = self.build(c or self.chosen_c(data, user_id), data.seed)
         with warnings.catch_warnings():
             # Iterations are capped on purpose, to bound the running time.
             warnings.simplefilter("ignore", ConvergenceWarning)
             model.fit(x_train, labels)
         return model.predict(x_train), model.predict(x_test)
 
-    def chosen_c(self, data: Data) -> float:
+    def chosen_c(self, data: Data, user_id: bool) -> float:
         """The C with the least loss on a part of the training reviews, found once."""
-        if self.name not in data.chosen:
-            fit, check = (data.train[part] for part in split(len(data.train), data.seed))
-            actual = self.labels(data)[check]
-            data.chosen[self.name] = min(
-                self.choices,
-                key=lambda c: self.loss(
-                    actual, self.predict(data, NEGATION, False, fit, check, c)[1]
-                ),
-            )
-        return data.chosen[self.name]
+        fit, check = (data.train[part] for part in split(len(data.train), data.seed))
+
+        def loss(c: float) -> float:
+            _, guess = self.predict(data, NEGATION, user_id, fit, check, c)
+            return self.loss(self.labels(data)[check], guess)
+
+        if (self.name, user_id) not in data.chosen:
+            data.chosen[self.name, user_id] = min(self.choices, key=loss)
+        return data.chosen[self.name, user_id]
 
     def require_classes(self, data: Data) -> None:
         classes = "polarities (above 3 stars, and not)" if self.polarity else "different stars"
@@ -87,14 +86,14 @@ PERCEPTRON = Learner(
 SOFTMAX = Learner(
     "Softmax",
     lambda c, _: LogisticRegression(C=c, max_iter=150, tol=1e-3),
-    (0.01, 0.03, 0.1, 0.3),
+    (0.01, 0.03, 0.1, 0.3, 1),
     "error",
     error_rate,
 )
 SVM = Learner(
     "Linear SVM",
     lambda c, seed: LinearSVC(C=c, dual=True, max_iter=200, tol=0.01, random_state=seed),
-    (0.001, 0.003, 0.01, 0.03, 0.1),
+    (0.003, 0.01, 0.03, 0.1, 0.3),
     "MSE",
     mse,
 )

@@ -28,6 +28,11 @@ def careers(data: Data) -> Finding:
     votes = by_stage(np.array([review.total_votes for review in reviews]))
     lengths = by_stage(data.counts.characters)
     stages = list(range(1, STAGES + 1))
+    curves = {
+        "upper quartile": np.quantile(ratios, 0.75, axis=0),
+        "mean": ratios.mean(axis=0),
+        "lower quartile": np.quantile(ratios, 0.25, axis=0),
+    }
     change = estimate(ratios[:, -1] - ratios[:, 0])
     verdict = change.verdict("falls", "does not clearly change", "rises")
     return Finding(
@@ -46,7 +51,7 @@ def careers(data: Data) -> Finding:
                 ],
             )
         ],
-        [Lines("Ratio over a career", "Stage", "Mean ratio", stages, {"mean": ratios.mean(0)})],
+        [Lines("Ratio over a career", "Stage", "Users' mean ratio", stages, curves)],
         f"From a user's first stage to their last, the ratio {verdict}: {change:.3f}. Users' "
         "first two stages rank their last two with Spearman "
         f"{spearman(ratios[:, :2].mean(1), ratios[:, -2:].mean(1)):.2f}.",

@@ -19,7 +19,7 @@ from offline.papers.helpfulness.features import NAMES
 HEADER = ("Model", "MSE", "Accuracy", "F1")
 
 # The authors' own figures: MSE, accuracy and F1, and their forest's largest importances.
-_PAPER = {
+_PAPER: dict[str, tuple[Cell, ...]] = {
     "Mean or mode": (0.0847, 0.470, None),
     "RBF SVM, paper's settings": (0.0583, 0.577, 0.678),
     "Forest": (0.0477, 0.754, 0.737),
@@ -76,7 +76,7 @@ def compare(data: Data) -> Finding:
         ),
         "Forest": (data.forest.predict(x[data.test]), predict(classes, data.helpful, train)),
     }
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (name, *figures(data, *guesses), *_PAPER.get(name, (None,) * 3))
         for name, guesses in results.items()
     ]
