@@ -1,0 +1,71 @@
+"""Put the routes, the guards and the page together."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from fairstars.client import Client
+from fairstars.model import Model
+from fairstars.settings import Settings
+from fairstars_app.web.access import BrowserGuard, requiring
+from fairstars_app.web.live import LiveReader, add_live
+from fairstars_app.web.problems import answer_problems
+from fairstars_app.web.queries import add_businesses, add_summaries, add_users
+from fairstars_app.web.routing import Routes
+from fairstars_app.web.scoring import add_scoring
+
+_PAGE = Path(__file__).with_name("page")
+
+
+def create_app(settings: Settings, model: Model, token: str | None = None) -> FastAPI:
+    """It connects to each server only when a request needs that one."""
+    client, reader = Client(settings), LiveReader(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with client, closing(reader):
+            yield
+
+    # FastAPI's own documentation pages load their scripts from other hosts.
+    app = FastAPI(
+        title="Fairstars",
+        summary="Bias-adjusted ratings and review scores. No request changes anything.",
+        version=version("fairstars"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    app.add_middleware(BrowserGuard, local_only=token is None)
+    answer_problems(app)
+
+    routes = Routes()
+    for add in (add_summaries, add_businesses, add_users):
+        add(routes, client)
+    add_live(routes, reader)
+    add_scoring(routes, model)
+    guards = [Depends(requiring(token))] if token else []
+    app.include_router(routes.router, prefix="/api", dependencies=guards)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """This process answers. It says nothing of Kafka or Redis, and needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html")
+
+    # Some systems call .js plain text, which a browser will not run as a module.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/page", StaticFiles(directory=_PAGE))
+
+    described = app.openapi()
+    described.setdefault("components", {})["schemas"] = routes.schemas
+    app.openapi = lambda: described  # type: ignore[method-assign]
+    return app

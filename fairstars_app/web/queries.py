@@ -1,0 +1,125 @@
+"""The client's queries, as routes."""
+
+from typing import Annotated, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from cachetools.func import ttl_cache
+from fastapi import HTTPException, Query
+
+from fairstars.answers import Adjustment, BusinessReview, Overview, UserReview
+from fairstars.client import Client
+from fairstars.ratings import Rating, UserBias
+from fairstars.store.connection import is_cluster
+from fairstars_app.web.parameters import Id, IdList, Ids, Page, PostedIds
+from fairstars_app.web.routing import Routes
+
+# A review may have 2 MiB of text.
+MAX_TEXTS = 50
+_Found = TypeVar("_Found")
+
+
+def _found(answer: _Found | None, kind: str) -> _Found:
+    if answer is None:
+        raise HTTPException(404, f"this {kind} has no live review")
+    return answer
+
+
+def add_summaries(routes: Routes, client: Client) -> None:
+    # Every open page asks for these, and on a Cluster each one reads every shard.
+    cached = ttl_cache(maxsize=64, ttl=5 if is_cluster(client.settings) else 1)
+
+    @routes.get("/overview")
+    @cached
+    def overview() -> Overview:
+        """The workers' model, the counts, and the histogram of users' biases."""
+        return client.overview()
+
+    @routes.get("/top")
+    @cached
+    def top(page: Page) -> list[Rating]:
+        """Businesses by `ranking`, best first."""
+        return client.top(*page)
+
+    @routes.get("/most-moved")
+    @cached
+    def most_moved(page: Page) -> list[Rating]:
+        """Businesses whose adjusted rating is furthest from their raw one."""
+        return client.most_moved(*page)
+
+    @routes.get("/harshest")
+    @cached
+    def harshest(page: Page) -> list[UserBias]:
+        """Users with a negative bias, lowest first."""
+        return client.harshest(*page)
+
+    @routes.get("/most-generous")
+    @cached
+    def most_generous(page: Page) -> list[UserBias]:
+        """Users with a positive bias, highest first."""
+        return client.most_generous(*page)
+
+
+def add_businesses(routes: Routes, client: Client) -> None:
+    # Requests that wait for Kafka get threads of their own, and leave the rest to ratings.
+    kafka_threads = CapacityLimiter(4)
+
+    @routes.get("/ratings")
+    def ratings(id: Ids) -> dict[str, Rating]:
+        """Ratings by business id. A business with no live review is left out."""
+        return client.ratings(id)
+
+    @routes.post("/ratings", IdList)
+    def many_ratings(body: PostedIds) -> dict[str, Rating]:
+        """As the GET, for more ids than a URL holds."""
+        return client.ratings(body.ids)
+
+    @routes.get("/business")
+    def rating(id: Id) -> Rating:
+        """One business's rating."""
+        return _found(client.rating(id), "business")
+
+    @routes.get("/business/stars")
+    def star_counts(id: Id) -> list[int]:
+        """How many live reviews give 1 to 5 stars. Half stars count with the star above."""
+        return client.star_counts(id)
+
+    @routes.get("/business/why")
+    def why(id: Id, page: Page) -> Adjustment:
+        """The reviewers whose bias moved the rating most."""
+        return _found(client.why(id, *page), "business")
+
+    @routes.get("/business/helpful")
+    async def most_helpful(
+        id: Id,
+        page: Page,
+        text: Annotated[bool, Query(description="Read titles and texts from Kafka.")] = False,
+    ) -> list[BusinessReview]:
+        """A business's reviews, by predicted helpfulness."""
+        if text and page.limit > MAX_TEXTS:
+            raise HTTPException(422, f"with `text`, `limit` may be at most {MAX_TEXTS}")
+        return await to_thread.run_sync(
+            lambda: client.most_helpful(id, *page, with_text=text),
+            limiter=kafka_threads if text else None,
+        )
+
+
+def add_users(routes: Routes, client: Client) -> None:
+    @routes.get("/users")
+    def users(id: Ids) -> dict[str, UserBias]:
+        """Biases by user id. A user with no live review is left out."""
+        return client.users(id)
+
+    @routes.post("/users", IdList)
+    def many_users(body: PostedIds) -> dict[str, UserBias]:
+        """As the GET, for more ids than a URL holds."""
+        return client.users(body.ids)
+
+    @routes.get("/user")
+    def user(id: Id) -> UserBias:
+        """One user's bias."""
+        return _found(client.user(id), "user")
+
+    @routes.get("/user/reviews")
+    def user_reviews(id: Id, page: Page) -> list[UserReview]:
+        """A user's reviews, the latest to be scored first."""
+        return client.user_reviews(id, *page)
