@@ -1,0 +1,1 @@
+"""Measure Fairstars against its targets and its peers: `python -m benchmarks --help`."""
