@@ -19,6 +19,7 @@ from murmurhash2 import murmurhash2
 BATCH_BYTES = 256 * 1024
 _JAVA_SEED = 0x9747B28C
 _QUEUED_BATCHES = 32
+_LINGER_SECONDS = 0.1
 
 
 class _Receipt:
@@ -65,6 +66,9 @@ class _Partition:
                 return None
             records = MemoryRecordsBuilder(magic=2, compression_type=0, batch_size=BATCH_BYTES)
             batch = ProducerBatch(self._partition, records)
+            # The producer lingers from this time on. Its own setting would slow single events,
+            # and with no linger it spends its time on batches of a few dozen records.
+            batch.last_attempt += _LINGER_SECONDS
             receipt = _Receipt(batch)
             self._add(batch, receipt, key, value)
             self._filling = batch, receipt
@@ -72,6 +76,12 @@ class _Partition:
             self._producer._accumulator._incomplete.add(batch)
         self._producer._sender.wakeup()
         return receipt
+
+    def hurry(self) -> None:
+        """Stop waiting for more records."""
+        if self._filling is not None:
+            self._filling[0].last_attempt -= _LINGER_SECONDS
+            self._producer._sender.wakeup()
 
     @staticmethod
     def _add(batch: ProducerBatch, receipt: _Receipt, key: bytes, value: bytes) -> bool:
@@ -112,6 +122,8 @@ class BulkSender:
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         # After Kafka's own failure or Ctrl-C, waiting would only delay the news.
         if error is None or (isinstance(error, Exception) and not isinstance(error, KafkaError)):
+            for partition in self._partitions:
+                partition.hurry()
             self._wait_until(0)
 
 

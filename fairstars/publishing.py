@@ -24,6 +24,7 @@ from fairstars.topics import open_topics
 Event = Review | Deletion | Mapping[str, Any]
 
 _PATIENCE_SECONDS = 10
+_ENCODABLE = (Review, Deletion, dict)
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -127,14 +128,15 @@ def _connect(settings: Settings) -> KafkaProducer:
 
 def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
     """An event's key and value, checked by the code that the worker reads them with."""
-    if not isinstance(event, Review | Deletion | dict) and isinstance(event, Mapping):
+    if not isinstance(event, _ENCODABLE) and isinstance(event, Mapping):
         event = dict(event)
     try:
-        checked = decode_event(_encode(event))
+        checked = decode_event(value := _encode(event))
     except (TypeError, UnicodeEncodeError, RecursionError) as error:
         raise InvalidEvent(f"the event cannot be written as JSON: {error}") from None
     checked.backfill |= backfill
-    value = _encode(checked)
-    if len(value) > MAX_EVENT_BYTES:
-        decode_event(value)  # It has grown past the limit; this raises with the reason.
+    if checked != event:
+        value = _encode(checked)
+        if len(value) > MAX_EVENT_BYTES:
+            decode_event(value)  # It has grown past the limit; this raises with the reason.
     return checked.review_id.encode(), value

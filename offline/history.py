@@ -11,10 +11,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
+from msgspec import msgpack
+
 from fairstars.errors import FairstarsError
 from fairstars.events import Deletion, Review
 
-_ROWS_A_WRITE = 10_000
+_ROWS_A_PACK = 10_000
 
 
 class _Dates:
@@ -23,29 +25,35 @@ class _Dates:
     def __init__(self) -> None:
         # An empty name is a scratch file that SQLite deletes itself.
         self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.execute("CREATE TABLE dates (review TEXT, time REAL)")
-        self._unwritten: list[tuple[str, float | None]] = []
-        self._indexed = False
+        self._database.executescript(
+            "CREATE TABLE packed (rows BLOB);"
+            "CREATE TABLE dates (review TEXT, time REAL);"
+            "CREATE INDEX by_review ON dates (review, time);"
+        )
+        self._recent: list[tuple[str, float | None]] = []
+        self._any_packed = False
 
     def add(self, review_id: str, time: float | None) -> None:
-        self._unwritten.append((review_id, time))
-        if len(self._unwritten) >= _ROWS_A_WRITE:
-            self._write()
+        self._recent.append((review_id, time))
+        # Most files never ask for a date, so rows are only packed away until one does.
+        if len(self._recent) >= _ROWS_A_PACK:
+            self._database.execute("INSERT INTO packed VALUES (?)", [msgpack.encode(self._recent)])
+            self._recent.clear()
+            self._any_packed = True
 
     def latest(self, review_id: str) -> tuple[int, float | None]:
         """How many rows a review has had, and their latest date."""
-        self._write()
-        # Most files never ask, and so never pay for the index.
-        if not self._indexed:
-            self._database.execute("CREATE INDEX by_review ON dates (review, time)")
-            self._indexed = True
+        database, insert = self._database, "INSERT INTO dates VALUES (?, ?)"
+        if self._any_packed:
+            for (pack,) in database.execute("SELECT rows FROM packed"):
+                database.executemany(insert, msgpack.decode(pack))
+            database.execute("DELETE FROM packed")
+            self._any_packed = False
+        database.executemany(insert, self._recent)
+        self._recent.clear()
         query = "SELECT count(*), max(time) FROM dates WHERE review = ?"
-        rows, time = self._database.execute(query, (review_id,)).fetchone()
+        rows, time = database.execute(query, [review_id]).fetchone()
         return rows, time
-
-    def _write(self) -> None:
-        self._database.executemany("INSERT INTO dates VALUES (?, ?)", self._unwritten)
-        self._unwritten.clear()
 
     def close(self) -> None:
         self._database.close()

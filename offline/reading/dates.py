@@ -61,7 +61,7 @@ class Dates:
                 text = datetime.strptime(text, self._format).isoformat()
         if text[4:5] == "-" and text[:4].isdigit():
             if text.endswith((" UTC", " GMT")):
-                text = text[:-4]
+                text = text[:-4] + "Z" * (":" in text)
         elif _NUMBER.fullmatch(text):
             return _from_number(text)
         elif text.lower() in BLANKS:

@@ -9,7 +9,7 @@ from offline.reading.values import BLANKS
 # Many people share each of these, so as one user they would share one bias.
 _NOBODY = BLANKS | {"unknown", "anonymous", "guest", "amazon customer", "a google user"}
 _ADDRESS = re.compile(r"[^\s<>@]+@[^\s<>@]+")
-_MOST_REMEMBERED = 200_000
+_MOST_REMEMBERED = 400_000
 
 
 def private_user(user: str) -> str | None:
@@ -27,21 +27,27 @@ class DerivedIds:
 
     def __init__(self) -> None:
         self._repeats: dict[str, int] = {}
+        self._undated: dict[str, str] = {}
 
     def of(self, review: Review, number: int) -> str:
-        content = (
-            f"{review.business_id}\0{review.user_id or ''}\0{review.created_at}\0"
-            f"{review.title or ''}\0{review.text or ''}"
-        )
-        if review.user_id is not None:
-            return _digest(content)
-        # Two anonymous rows of "5 stars, Great!" are two people, so repeats are numbered. Once
-        # the memory for that is used up, the row's place in the file tells them apart.
-        digest = _digest(f"{content}\0{review.stars}")
-        if digest not in self._repeats and len(self._repeats) >= _MOST_REMEMBERED:
-            return f"{digest}@{number}"
-        repeat = self._repeats[digest] = self._repeats.get(digest, 0) + 1
-        return digest if repeat == 1 else f"{digest}-{repeat}"
+        author = f"{review.business_id}\0{review.user_id or ''}"
+        content = _digest(f"{author}\0{review.created_at}\0{review.title}\0{review.text}")
+        if review.user_id is None:
+            # Two anonymous rows of "5 stars, Great!" are two people.
+            return self._numbered(f"{content}:{review.stars:g}") or f"{content}@{number}"
+        if review.created_at is not None:
+            return content
+        # The user's first, second... review of the business, so that a new text is an edit.
+        if content not in self._undated and (numbered := self._numbered(_digest(author))):
+            self._undated[content] = numbered
+        return self._undated.get(content, content)
+
+    def _numbered(self, name: str) -> str | None:
+        """A name with the count of its uses, or None once the memory for counting is used up."""
+        if len(self._repeats) + len(self._undated) >= _MOST_REMEMBERED:
+            return None
+        repeat = self._repeats[name] = self._repeats.get(name, 0) + 1
+        return f"{name}:{repeat}"
 
 
 def _digest(text: str) -> str:

@@ -118,9 +118,7 @@ def test_containers_from_a_path_and_from_standard_input(read, monkeypatch, conta
 
 def test_a_quote_in_amazon_us_is_text(read):
     texts = ['"Best', 'fits 5"', '"quoted"']
-    rows = [
-        f"US\tU\tr{n}\tp\t9\tKettle\t4\t0\t0\tOk\t{t}\t2014-02-28\n" for n, t in enumerate(texts)
-    ]
+    rows = [f"US\tU\tr\tp\t9\tKettle\t4\t0\t0\tOk\t{t}\t2014-02-28\n" for t in texts]
     assert [review.text for review in read(US_HEADER + "".join(rows))] == texts
 
 

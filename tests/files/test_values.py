@@ -88,12 +88,20 @@ def test_an_address_is_hashed_whatever_its_case(read, capsys):
 
 
 def test_derived_ids_do_not_depend_on_order_or_format(read):
-    forward = read("sku,user,rating,body\na,u,4,Fine\na,u,4,Other\nb,u,4,Fine\n")
-    backward = read("body;rating;user;sku\nFine;4;u;b\nOther;4;u;a\nFine;4;u;a\n")
+    rows = ["a,u,4,Fine,2024-07-25", "a,u,4,Other,2024-07-25", "b,u,4,Fine,2024-07-25"]
+    forward = read("\n".join(["sku,user,rating,body,date", *rows]))
+    backward = read("\n".join(["sku,user,rating,body,date", *rows[::-1]]).replace(",", ";"))
     assert forward == backward[::-1]
     assert len({review.review_id for review in forward}) == 3
-    [corrected] = read('{"sku": "a", "user": "u", "rating": 2, "body": "Fine"}')
+    [corrected] = read('{"sku":"a", "user":"u", "rating":2, "body":"Fine", "time":1721865600}')
     assert corrected.review_id == forward[0].review_id
+
+
+def test_an_edited_undated_file_keeps_its_derived_ids(read):
+    content = "sku,user,rating,body\na,u,4,Fine\na,u,5,Other\na,u,5,Other\n"
+    first, second, copy = ids = [review.review_id for review in read(content)]
+    assert first != second == copy
+    assert [review.review_id for review in read(content.replace("4,Fine", "1,Broke"))] == ids
 
 
 @pytest.mark.parametrize("remembered", [1, 1000])
