@@ -40,7 +40,7 @@ def from_conda_forge(name: str, *specs: str) -> Path:
         import rattler
 
         click.echo(f"Downloading {name} from conda-forge (first start only)...", err=True)
-        packages = cache_folder() / "conda"
+        packages = folder / ".downloads"
         try:
             records = await rattler.solve(
                 ["conda-forge"],
@@ -54,5 +54,6 @@ def from_conda_forge(name: str, *specs: str) -> Path:
                 f"could not download {name} from conda-forge: {error}\n"
                 "Check the network and try again, or install it yourself on PATH."
             ) from None
+        shutil.rmtree(packages, ignore_errors=True)
 
     return cached(name, lambda folder: asyncio.run(install(folder)))
