@@ -26,34 +26,34 @@ def _found(answer: _Found | None, kind: str) -> _Found:
 
 def add_summaries(routes: Routes, client: Client) -> None:
     # Every open page asks for these, and on a Cluster each one reads every shard.
-    cached = ttl_cache(maxsize=64, ttl=5 if is_cluster(client.settings) else 1)
+    seconds = 5 if is_cluster(client.settings) else 1
 
     @routes.get("/overview")
-    @cached
+    @ttl_cache(ttl=seconds)
     def overview() -> Overview:
         """The workers' model, the counts, and the histogram of users' biases."""
         return client.overview()
 
     @routes.get("/top")
-    @cached
+    @ttl_cache(ttl=seconds)
     def top(page: Page) -> list[Rating]:
         """Businesses by `ranking`, best first."""
         return client.top(*page)
 
     @routes.get("/most-moved")
-    @cached
+    @ttl_cache(ttl=seconds)
     def most_moved(page: Page) -> list[Rating]:
         """Businesses whose adjusted rating is furthest from their raw one."""
         return client.most_moved(*page)
 
     @routes.get("/harshest")
-    @cached
+    @ttl_cache(ttl=seconds)
     def harshest(page: Page) -> list[UserBias]:
         """Users with a negative bias, lowest first."""
         return client.harshest(*page)
 
     @routes.get("/most-generous")
-    @cached
+    @ttl_cache(ttl=seconds)
     def most_generous(page: Page) -> list[UserBias]:
         """Users with a positive bias, highest first."""
         return client.most_generous(*page)

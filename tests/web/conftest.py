@@ -1,0 +1,76 @@
+"""One filled store for these tests, and the rule for those that need a browser."""
+
+import os
+import shutil
+import socket
+from dataclasses import replace
+
+import pytest
+
+from fairstars import Client, Settings
+from tests.rigs.reviews import produce, reviews
+from tests.rigs.worker import Worker
+from tests.web.rig import AWKWARD, serving
+
+_LEFT_OUT = pytest.StashKey[int]()
+
+
+def pytest_collection_modifyitems(config, items):
+    # In CI they stay, and fail.
+    if shutil.which("chromium") or os.environ.get("CI"):
+        return
+    left_out = [item for item in items if item.get_closest_marker("browser")]
+    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=left_out)
+    config.stash[_LEFT_OUT] = len(left_out)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if count := config.stash.get(_LEFT_OUT, 0):
+        notice = f"{count} browser tests did not run: there is no `chromium` on PATH."
+        terminalreporter.write_line(notice, yellow=True, bold=True)
+
+
+@pytest.fixture(scope="session")
+def filled(servers):
+    """Settings of a store that a real worker filled. Tests only read it."""
+    settings = Settings(
+        kafka=servers.kafka,
+        redis_url=servers.redis_url,
+        topic="web",
+        scored_topic="web.scored",
+        dead_topic="web.dead",
+        group="web",
+        redis_prefix="web",
+        partitions=3,
+    )
+    produce(settings, reviews(200, businesses=10) + AWKWARD)
+    with Worker(settings), Client(settings) as client:
+        client.wait_until_settled(120)
+    return settings
+
+
+@pytest.fixture(scope="session")
+def http(filled):
+    with serving(filled) as http:
+        yield http
+
+
+@pytest.fixture(scope="session")
+def dead_address():
+    """A port that this process holds, and does not listen on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def nothing_up(dead_address):
+    return Settings(kafka=dead_address, redis_url=f"redis://:s3cret@{dead_address}/0")
+
+
+@pytest.fixture
+def kafka_down(filled, dead_address, monkeypatch):
+    for module in ("records", "topics"):
+        monkeypatch.setattr(f"fairstars.{module}.CONNECT_TIMEOUT_MS", 200)
+    return replace(filled, kafka=dead_address)

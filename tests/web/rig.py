@@ -1,0 +1,42 @@
+"""A real HTTP server on loopback, and reviews whose ids and text are awkward."""
+
+import threading
+from contextlib import contextmanager
+
+import httpx
+
+from fairstars_app.web.app import create_app
+from fairstars_app.web.listening import listen, server_for, url_of
+from tests.rigs.reviews import starter
+
+MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
+IDS = [MARKUP, "a/b", "..", ".", "{x}:y}", "50% &id=#?+", " café 🍜 ", "__proto__", "W" * 256]
+TEXT = f"🍜🍜 Absolutely wonderful food, the best that I have had! {MARKUP} The staff were rude."
+
+# Each id names a business, and its only reviewer.
+AWKWARD = [
+    {"review_id": id, "business_id": id, "user_id": id, "stars": 1, "title": MARKUP, "text": TEXT}
+    for id in IDS
+]
+
+
+@contextmanager
+def serving(settings, token=None):
+    """Give an HTTP client of the server."""
+    server = server_for(create_app(settings, starter(), token))
+    with listen("127.0.0.1", 0) as listener:
+        url = url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+                yield http
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def answer(http, path, **query):
+    reply = http.get(f"/api/{path}", params=query)
+    assert reply.status_code == 200, reply.text
+    return reply.json()
