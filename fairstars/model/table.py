@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairstars.model.vectors import WIDTH, sum_rows
+from fairstars.model.vectors import WIDTH, prefetch_row, sum_rows
 from fairstars.text.compiled import allocating_step, step
 
 MASS, FIRST_HEAD = 2, 3
@@ -77,6 +77,9 @@ def match(rows: np.ndarray, grams: np.ndarray, orders: int, matches: Matches) ->
     count = len(grams)
     opening = min(EDGE_TOKENS, count // 2)
     close = max(count - EDGE_TOKENS, opening)
+    for token in range(count):
+        for order in range(orders):
+            prefetch_row(rows, slot_of(grams[np.uint64(token), np.uint64(order)], len(rows)))
     found = 0
     for part, (first, last) in enumerate(((0, opening), (close, count), (opening, close))):
         known = _append_known(rows, grams[first:last], orders, matches.slots, found)
@@ -90,9 +93,9 @@ def match(rows: np.ndarray, grams: np.ndarray, orders: int, matches: Matches) ->
 def _append_known(
     rows: np.ndarray, grams: np.ndarray, orders: int, slots: np.ndarray, found: int
 ) -> int:
-    # With no branch on what a row holds, the processor waits for many cache misses at once.
-    for order in range(orders):
-        for token in range(len(grams)):
+    # Whether an n-gram is known is too random to branch on, so unknown ones are overwritten.
+    for token in range(len(grams)):
+        for order in range(orders):
             gram = grams[np.uint64(token), np.uint64(order)]
             slots[np.uint64(found)] = slot_of(gram, len(rows))
             found += is_known(rows, gram)

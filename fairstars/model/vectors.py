@@ -1,13 +1,15 @@
-"""Add table rows as whole vectors, which Numba does not do by itself for so short a loop."""
+"""What Numba cannot say by itself: add table rows as whole vectors, and fetch them early."""
 
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 WIDTH = 16
+
+# Numba supplies the first argument of an intrinsic, which its type hints do not say.
+intrinsic: Any = extending.intrinsic
 
 
 class _Array:
@@ -69,3 +71,17 @@ def add_to_rows(typing: Any, table: Any, slots: Any, change: Any, rates: Any) ->
             builder.store(builder.fadd(rows.load(slot), added), rows.row(slot), align=1)
 
     return types.none(table, slots, change, rates), generate
+
+
+@intrinsic
+def prefetch_row(typing: Any, table: Any, slot: Any) -> Any:
+    """Ask the processor to start fetching `table[slot]`, and go on without it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _Array(context, builder, table, values[0]).item(values[1])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(prefetch, [address, for_reading, keep_close, data])
+
+    return types.none(table, slot), generate

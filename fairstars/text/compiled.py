@@ -14,6 +14,7 @@ _PACKAGE = Path(__file__).parent.parent
 # Reordering sums lets them be vectorised. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
@@ -23,13 +24,12 @@ log = logging.getLogger(__name__)
 
 def step(function: _Function) -> _Function:
     """Compile a part of a kernel. It cannot allocate, which spares it reference counting."""
-    wrappers: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(function, _nrt=False, **wrappers, **_OPTIONS))
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def allocating_step(function: _Function) -> _Function:
     """Compile a part of a kernel that makes arrays."""
-    return cast(_Function, numba.njit(function, _nrt=True, **_OPTIONS))
+    return _compile(function, _nrt=True, no_cpython_wrapper=True)
 
 
 def kernel(function: _Function) -> _Function:
@@ -40,16 +40,20 @@ def kernel(function: _Function) -> _Function:
     # Numba notices a change only in the kernel's own file, not in the steps that it calls.
     function.__qualname__ += f"_{_source_digest()}"
     try:
-        return cast(_Function, numba.njit(function, cache=True, **_OPTIONS))
+        return _compile(function, cache=True)
     except RuntimeError:
         _warn_uncached()
-        return cast(_Function, numba.njit(function, **_OPTIONS))
+        return _compile(function)
+
+
+def _compile(function: _Function, **options: Any) -> _Function:
+    return cast(_Function, numba.njit(function, **_OPTIONS, **options))
 
 
 @functools.cache
 def _source_digest() -> str:
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-    for pattern in ("text/*.py", "text/*.txt", "model/*.py"):
+    for pattern in ("text/*.py", "text/*.npy", "model/*.py"):
         for path in sorted(_PACKAGE.glob(pattern)):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:10]

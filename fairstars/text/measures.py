@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairstars.text.comparatives import is_candidate, is_comparative
 from fairstars.text.compiled import step
-from fairstars.text.roles import ABBREVIATION, COMPARATIVE, roles_of
+from fairstars.text.roles import ABBREVIATION, roles_of
 from fairstars.text.tokens import STOP, WORD, Tokens, kind_of
 
 
@@ -30,7 +31,8 @@ def measure(text: np.ndarray, tokens: Tokens, count: int, characters: int) -> Me
         finished = unfinished & (kind == STOP) & (not abbreviated)
         words += kind == WORD
         sentences += finished
-        comparatives += roles & COMPARATIVE != 0
+        if is_candidate(text, tokens, i, roles):
+            comparatives += is_comparative(text, tokens, count, i)
         unfinished = (unfinished & (not finished)) | (kind == WORD)
         abbreviated = roles & ABBREVIATION != 0
     sentences += unfinished
@@ -46,8 +48,10 @@ def _count_bytes(text: np.ndarray) -> tuple[int, int, int, int]:
         byte = text[np.uint64(i)]
         capital = np.uint8(byte - 65) < 26
         # A letter beyond ASCII counts once, by its first byte.
-        letters += capital | (np.uint8(byte - 97) < 26) | (np.uint8(byte - 48) < 10) | (byte >= 192)
-        capitals += capital
+        letters += bool(
+            capital | (np.uint8(byte - 97) < 26) | (np.uint8(byte - 48) < 10) | (byte >= 192)
+        )
+        capitals += bool(capital)
         exclamations += byte == 33
         questions += byte == 63
     return letters, capitals, exclamations, questions

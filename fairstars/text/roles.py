@@ -1,6 +1,5 @@
 """The English words that the text pass treats specially."""
 
-from pathlib import Path
 from string import ascii_lowercase
 
 import numpy as np
@@ -19,7 +18,7 @@ WORDS = {
     f"{_CONTRACTIONS} {_CONTRACTIONS.replace(chr(39), '')}",
     CONTRAST: "but however although though yet except",
     ABBREVIATION: "mr mrs ms dr st vs jr mt approx " + " ".join(set(ascii_lowercase) - {"i"}),
-    COMPARATIVE: Path(__file__).with_name("comparatives.txt").read_text("ascii"),
+    COMPARATIVE: "more less worse",
 }
 _SLOTS = 4096
 _ROLE_BITS = np.uint64(0xFF)

@@ -12,8 +12,7 @@ from offline.training.solver import Problem, count_slots, descend
 from offline.training.vocabulary import Bags, bags_of, choose_ngrams
 
 EPOCHS = 4
-IDF_POWER = 2.0
-SMOOTHING = 2.0
+SMOOTHING = 3.0
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def _rates(counts: np.ndarray, reviews: int, heads: Sequence[Head]) -> np.ndarra
     """Each slot's squared feature value for each head, with a mean of 1 over the text."""
     present = counts[:, MASS]
     shares = present / max(present.sum(), 1)
-    rarity = (present > 0) * (1 + np.log((1 + reviews) / (1 + present))) ** IDF_POWER
+    rarity = (present > 0) * (1 + np.log((1 + reviews) / (1 + present))) ** 2
     rates = np.zeros((WIDTH, len(counts)), np.float32)
     rates[MASS] = rarity
     for column, head in enumerate(heads, FIRST_HEAD):
@@ -97,12 +96,9 @@ def _rates(counts: np.ndarray, reviews: int, heads: Sequence[Head]) -> np.ndarra
         inside = counts[:, column]
         base = np.clip(inside.sum() / max(present.sum(), 1), 1e-3, 1 - 1e-3)
         odds = (inside / base + SMOOTHING) / ((present - inside) / (1 - base) + SMOOTHING)
-        rates[column] = np.abs(np.log(odds)) ** NB_POWER
+        rates[column] = np.log(odds) ** 2
     rates /= np.maximum(rates @ shares, 1e-6)[:, None]
     return np.ascontiguousarray(rates.T)
-
-
-NB_POWER = 1.0
 
 
 def _solve(

@@ -37,17 +37,15 @@ def fit_stars(
 
 
 def _heads(corpus: Corpus) -> list[Head]:
-    """A regression on stars, then three ways to ask "more than k stars?" for each k."""
+    """Different views of the stars, whose errors partly cancel. Explanations use the first."""
     stars = corpus.stars
     above = [stars > threshold for threshold in (1.25, 2.25, 3.25, 4.25)]
+    exactly = [abs(stars - star) < 0.75 for star in (2, 3, 4)]
     return [
         Head(stars - stars.mean(), 0.5),
-        *(Head(side, 0.5, hinged=True) for side in above),
-        *(Head(side, 0.3, hinged=True, classes=side) for side in above),
-        *(
-            Head(side, 0.5 * (abs(stars - k) < 1), hinged=True)
-            for k, side in zip((1.5, 2.5, 3.5, 4.5), above, strict=True)
-        ),
+        *(Head(side, 0.03, classes=side) for side in above),
+        *(Head(side, 0.3, hinged=True, classes=side) for side in above + exactly),
+        Head(above[-1], 0.7, hinged=True),
     ]
 
 
