@@ -66,7 +66,7 @@ def test_the_overview_shows_the_store_and_pages_through_it(page, http):
     visit(page, http)
     expect(stat(page, "Reviews")).to_have_text("209")
     expect(stat(page, "Waiting (lag)")).to_have_text("0")
-    expect(ids_in(card(page, "Just scored"))).to_have_count(6)
+    expect(ids_in(card(page, "Just scored"))).to_have_count(7)
     expect(card(page, "How reviewers lean").get_by_role("img")).to_be_visible()
 
     businesses = card(page, "Businesses")

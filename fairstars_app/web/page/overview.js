@@ -33,14 +33,19 @@ function businesses() {
     ["Adjusted", "number", (row) => h("strong", stars(row.adjusted))],
     ["Change", "number.wide", (row) => change(row.adjusted - row.raw)],
   ];
-  const board = (path, empty) => () =>
-    paged((page) => get(path, page), (rows) => table(columns, rows), { empty, every: 3 });
+  const board = (path, order, empty) => () =>
+    paged((page) => get(path, page), (rows) => [table(columns, rows), h("p.note.sum", order)], {
+      empty,
+      every: 3,
+    });
   return card(
     "Businesses",
     [h("span.key.raw"), "raw mean", h("span.key.adjusted"), "adjusted for bias"],
     choice({
-      "Top ranked": board("top", `No business has a rating yet. ${START}`),
-      "Most moved": board("most-moved", `No rating has moved yet. ${NO_BIAS}`),
+      "Top ranked": board("top", "A business with few reviews is ranked nearer the average.",
+        `No business has a rating yet. ${START}`),
+      "Most moved": board("most-moved", "By the size of the change, up or down.",
+        `No rating has moved yet. ${NO_BIAS}`),
     }),
   );
 }
@@ -103,7 +108,7 @@ function stream(setTotals) {
     const stalled = lag > 0 && rate === 0;
     return [
       stalled && advice("Reviews are waiting. If this lasts, check that `fairstars worker` runs."),
-      reviews.length > 0 && table(columns, reviews.slice(0, 6)),
+      reviews.length > 0 && table(columns, reviews.slice(0, 7)),
       !stalled && !reviews.length && advice(`Nothing has been scored yet. ${START}`),
     ];
   }
