@@ -123,7 +123,11 @@ def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Dele
             return check_event({"review_id": key.decode(), "deleted": True})
         if len(value) > MAX_EVENT_BYTES:
             raise InvalidEvent(f"the event has {len(value):,} bytes; the limit is 2 MiB")
-        return _checked(_decode(value))
+        try:
+            event = _decode(value)
+        except msgspec.ValidationError:
+            return check_event(msgspec.json.decode(value, type=dict))
+        return _checked(event)
     except msgspec.DecodeError as error:
         raise InvalidEvent(str(error)) from None
     except UnicodeDecodeError as error:
@@ -135,9 +139,20 @@ def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Dele
 def check_event(fields: Mapping[str, Any]) -> Review | Deletion:
     """Check an event that is already parsed. Raises InvalidEvent."""
     try:
-        return _checked(msgspec.convert(fields, ReviewEvent))
+        try:
+            event = msgspec.convert(fields, ReviewEvent)
+        except msgspec.ValidationError:
+            event = msgspec.convert(_essentials(fields), ReviewEvent)
     except msgspec.ValidationError as error:
         raise InvalidEvent(str(error)) from None
+    return _checked(event)
+
+
+def _essentials(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A fault in the votes, or in the blanked fields of a deleted row, must not lose the event."""
+    if fields.get("deleted") is True:
+        return {name: fields[name] for name in Deletion.__struct_fields__ if name in fields}
+    return {**fields, "helpful_votes": None, "total_votes": None}
 
 
 def _checked(event: ReviewEvent) -> Review | Deletion:
@@ -145,28 +160,39 @@ def _checked(event: ReviewEvent) -> Review | Deletion:
     created_at = None if created is None else epoch_seconds(created, "created_at")
     updated_at = None if updated is None else epoch_seconds(updated, "updated_at")
     backfill = event.backfill is True
+    id, business = event.review_id, event.business_id
+    if not isinstance(id, str):
+        id = _digits(id, "review_id")
     if event.deleted:
-        return Deletion(str(event.review_id), created_at, updated_at, backfill)
-    if event.business_id is None:
+        return Deletion(id, created_at, updated_at, backfill)
+    if business is None:
         raise InvalidEvent("`business_id` is required")
     if event.stars is None:
         raise InvalidEvent("`stars` is required")
     helpful, total = event.helpful_votes, event.total_votes
+    votes: tuple[int | None, int | None] = (None, None)
     # Votes are only training labels, so impossible ones are dropped and the review still counts.
-    voted = helpful is not None and total is not None and 0 <= helpful <= total < 1e9
+    if helpful is not None and total is not None and 0 <= helpful <= total < 1e9:
+        votes = int(helpful), int(total)
     return Review(
-        str(event.review_id),
-        str(event.business_id),
+        id,
+        business if isinstance(business, str) else _digits(business, "business_id"),
         event.stars,
-        None if user is None else str(user) or None,
+        _digits(user, "user_id") if isinstance(user, int) else user or None,
         event.text,
         event.title,
         created_at,
         updated_at,
-        int(helpful) if voted else None,  # type: ignore[arg-type]
-        int(total) if voted else None,  # type: ignore[arg-type]
+        votes[0],
+        votes[1],
         backfill,
     )
+
+
+def _digits(id: int, field: str) -> str:
+    if len(digits := str(id)) > MAX_ID_CHARACTERS:
+        raise InvalidEvent(f"`{field}` is longer than {MAX_ID_CHARACTERS} characters")
+    return digits
 
 
 def epoch_seconds(time: str | float, field: str) -> float:

@@ -1,13 +1,14 @@
-"""Read a topic's records with kafka-python, outside any consumer group."""
+"""Read and write a topic's raw records with kafka-python, for commands and rare paths."""
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from fairstars.errors import Unavailable
+from fairstars.events import MAX_EVENT_BYTES
 from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
 from fairstars.settings import Settings
 from fairstars.versions import Position
@@ -67,3 +68,14 @@ def read_positions(settings: Settings, positions: Iterable[Position]) -> dict[Po
             ranges.append((partition, offset, offset + 1))
     records = read_ranges(settings, settings.topic, ranges) if ranges else ()
     return {at: r for r in records if (at := Position(r.partition, r.offset)) in wanted}
+
+
+def write_records(
+    settings: Settings, topic: str, records: Iterable[tuple[bytes | None, bytes | None, int | None]]
+) -> None:
+    """Write each (key, value, timestamp in ms), and return once the brokers have them all."""
+    options = connection(settings) | {"acks": "all", "max_request_size": 2 * MAX_EVENT_BYTES}
+    with kafka_errors(settings), closing(KafkaProducer(**options)) as producer:
+        sent = [producer.send(topic, value, key, timestamp_ms=at) for key, value, at in records]
+        for receipt in sent:
+            receipt.get(_PATIENCE_SECONDS)

@@ -18,6 +18,7 @@ def _setting(default: Any, meaning: str, *, secret: bool = False) -> Any:
     return field(default=default, repr=not secret, metadata={"help": meaning})
 
 
+# ruff: noqa: RUF009
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """Where the servers are, what things are called, and how bias is worked out."""

@@ -1,6 +1,6 @@
 """Turn records into scored reviews, deletions and dead letters. This step changes nothing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -41,26 +41,31 @@ class Scored(NamedTuple):
             yield change.review_id.encode(), _encode(change)
 
 
+def decoder(registry: Registry) -> Callable[[bytes | None, bytes | None], Review | Deletion]:
+    """Reads a record's value and key: JSON, or the Confluent wire format, which opens with 0."""
+
+    def decode(value: bytes | None, key: bytes | None) -> Review | Deletion:
+        return registry.decode(value) if value and value[0] == 0 else decode_event(value, key)
+
+    return decode
+
+
 class Scorer:
     def __init__(self, model: Model, registry: Registry) -> None:
         self._model = model
-        self._registry = registry
+        self._decode = decoder(registry)
 
     def score(self, runs: Iterable[tuple[Span | None, Sequence[Any]]]) -> Scored:
         """Raises Unavailable if a Schema Registry is needed and does not answer."""
         events: list[Review | Deletion] = []
         versions: list[bytes] = []
         refused, cuts = [], []
-        registered = self._registry.decode
+        decode = self._decode
         for span, records in runs:
             start = len(events)
             for record in records:
-                value = record.value
                 try:
-                    if value and value[0] == 0:
-                        event = registered(value)
-                    else:
-                        event = decode_event(value, record.key)
+                    event = decode(record.value, record.key)
                 except InvalidEvent as error:
                     refused.append((record, str(error)))
                     continue

@@ -23,13 +23,16 @@ _BATCH_BYTES = 4_000_000
 _BEAT_SECONDS = 0.5
 
 
+Run = tuple[Span, list[ConsumerRecord]]
+
+
 class Batch(NamedTuple):
     """Runs of records, each from one partition. A run may be empty, and only move its offset.
 
     A rebalance or a rewind starts a new epoch, and batches of earlier ones are read again.
     """
 
-    runs: list[tuple[Span, list[ConsumerRecord]]]
+    runs: list[Run]
     epoch: int
 
 
@@ -127,8 +130,8 @@ class Source(ConsumerRebalanceListener):
                 # Records were taken from the consumer for an epoch that has ended.
                 self.rewind({})
 
-    async def _fetch(self) -> list[tuple[Span, list[ConsumerRecord]]]:
-        runs = []
+    async def _fetch(self) -> list[Run]:
+        runs: list[Run] = []
         count = size = 0
         wait_ms = max(0.0, self._beat_at + _BEAT_SECONDS - time.monotonic()) * 1000
         while count < _BATCH_RECORDS and size < _BATCH_BYTES:
@@ -161,11 +164,12 @@ class Source(ConsumerRebalanceListener):
         start, self._delivered[place.partition] = self._delivered[place.partition], end
         return Span(place.partition, min(start, end), end)
 
-    async def _beat(self) -> list[tuple[Span, list[ConsumerRecord]]]:
+    async def _beat(self) -> list[Run]:
         """Empty runs. They step over transaction markers, and have Redis checked for losses."""
         if time.monotonic() < self._beat_at + _BEAT_SECONDS:
             return []
-        self._beat_at, epoch, runs = time.monotonic(), self.epoch, []
+        self._beat_at, epoch = time.monotonic(), self.epoch
+        runs: list[Run] = []
         for place in map(self._place, list(self._delivered)):
             end = self._delivered[place.partition]
             with suppress(TimeoutError, IllegalStateError):

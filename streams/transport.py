@@ -96,7 +96,7 @@ class BatchApp(faust.App):
         self._fail = fail
 
         @self.agent(self.topic(source.topic, schema=_Unchanged()), concurrency=1)
-        async def score_reviews(stream: faust.StreamT) -> None:
+        async def score_reviews(stream: faust.Stream) -> None:
             await self.guarded(process(_deliveries(stream)))
 
     async def guarded(self, work: Coroutine[Any, Any, None]) -> None:
@@ -122,6 +122,6 @@ class BatchApp(faust.App):
         """The agent has its own Sink."""
 
 
-async def _deliveries(stream: faust.StreamT) -> AsyncIterator[Delivery]:
+async def _deliveries(stream: faust.Stream) -> AsyncIterator[Delivery]:
     async for event in stream.noack().events():
-        yield event.value, event.ack  # type: ignore[misc]
+        yield event.value, event.ack

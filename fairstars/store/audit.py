@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 from fairstars.ratings import applied
 from fairstars.store.database import pages
 from fairstars.store.layout import (
-    BUCKETS,
     NONE,
     TOTALS,
     BusinessTotals,
     Edge,
     Entry,
-    Record,
     UserTotals,
 )
 from fairstars.store.queries import Queries
@@ -63,10 +61,9 @@ class Audit:
             yield from (id for id, exists in zip(page, known, strict=True) if not exists)
 
     def _review_ids(self) -> Iterator[str]:
-        for page in pages(map(self._keys.records, range(BUCKETS)), 64):
-            for fields in self._database.hashes(page):
-                self.reviews += sum(1 for r in fields.values() if Record.read(r).business_id)
-                yield from map(bytes.decode, fields)
+        for id, _ in self._database.live_records():
+            self.reviews += 1
+            yield id
 
     def _examine(
         self, check: Callable[[list[str]], Iterator[Finding]], ids: Iterable[str]

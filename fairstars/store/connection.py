@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
-from redis import Redis, RedisCluster, Sentinel, exceptions
+from redis import ConnectionPool, Redis, RedisCluster, Sentinel, exceptions
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
 from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
 
 from fairstars.errors import FairstarsError, Unavailable
 from fairstars.settings import Settings
@@ -29,39 +30,53 @@ def is_cluster(settings: Settings) -> bool:
 
 def connect(settings: Settings) -> Any:
     """A client for redis://, redis+cluster:// or redis+sentinel://; `rediss` adds TLS."""
-    scheme, _, rest = settings.redis_url.partition("://")
-    plain, _, kind = scheme.partition("+")
-    url = f"{plain}://{rest}"
     try:
         with redis_errors(settings):
-            if kind == "cluster":
-                return RedisCluster.from_url(url, **_OPTIONS)
-            if kind == "sentinel":
-                return _through_sentinels(url)
-            return Redis.from_url(settings.redis_url, **_OPTIONS)
-    except ValueError:
+            return _client(settings.redis_url)
+    except (TypeError, ValueError):
         # The parser's message may quote the password.
         raise FairstarsError(
             "FAIRSTARS_REDIS_URL is not like redis://host:6379/0, redis+cluster://host:6379 "
-            "or redis+sentinel://host:26379,host:26379/service/0"
+            "or redis+sentinel://host:26379,host:26379/service/0, with any password "
+            "percent-encoded, and with only options that redis-py knows"
         ) from None
 
 
-def _through_sentinels(url: str) -> Redis:
+def _client(url: str) -> Any:
+    scheme, _, rest = url.partition("://")
+    plain, _, kind = scheme.partition("+")
+    url = f"{plain}://{rest}"
     parts = urlsplit(url)
+    # With a bare / or ? in the password, redis-py would take its first half for the address.
+    if "@" in parts.path + parts.query + parts.fragment or kind not in ("", "cluster", "sentinel"):
+        raise ValueError
+    if kind == "sentinel":
+        return _through_sentinels(parts)
+    _check(parse_url(url))
+    return (RedisCluster if kind else Redis).from_url(url, **_OPTIONS)
+
+
+def _check(options: dict[str, Any]) -> None:
+    """Raise TypeError for an unknown option now, and not at the first command."""
+    ConnectionPool(**options).make_connection()
+
+
+def _through_sentinels(parts: SplitResult) -> Redis:
     credentials, at, hosts = parts.netloc.rpartition("@")
     service, _, database = parts.path.strip("/").partition("/")
     if not service:
         raise ValueError
     sentinels = [urlsplit(f"//{host}") for host in hosts.split(",")]
     options = dict(parse_url(f"{parts.scheme}://{credentials}{at}/{database}?{parts.query}"))
+    login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+    _check(options)
     options["ssl"] = options.pop("connection_class", None) is not None
     tls = {name: value for name, value in options.items() if name.startswith("ssl")}
     sentinel = Sentinel(
-        [(found.hostname, found.port or 26379) for found in sentinels],
-        sentinel_kwargs=_OPTIONS | tls | {"password": options.pop("sentinel_password", None)},
+        [(found.hostname or "", found.port or 26379) for found in sentinels],
+        sentinel_kwargs=_OPTIONS | tls | login,
     )
-    return sentinel.master_for(service, **_OPTIONS, **options)
+    return sentinel.master_for(service, **_OPTIONS | options)
 
 
 def address(settings: Settings) -> str:
@@ -75,20 +90,43 @@ def redis_errors(settings: Settings) -> Iterator[None]:
     try:
         yield
     except (exceptions.RedisError, exceptions.RedisClusterException) as error:
-        where = f"Redis at {address(settings)}"
-        if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
-            raise FairstarsError(f"{where} refused these credentials: {error}") from None
-        if isinstance(error, exceptions.OutOfMemoryError) or "maxmemory" in str(error):
-            raise Unavailable(f"{where} is out of memory: raise its maxmemory") from None
-        if _is_final(error):
-            raise FairstarsError(f"{where} refused: {error}") from error
-        raise Unavailable(
-            f"{where} does not answer ({error}). "
-            "Check FAIRSTARS_REDIS_URL, or start local servers with `fairstars up`."
-        ) from None
+        raise _explained(error, settings) from None
 
 
-def _is_final(error: Exception) -> bool:
+def _explained(error: BaseException, settings: Settings) -> FairstarsError:
+    # The Cluster client wraps whatever its first connection meets.
+    if isinstance(error, exceptions.RedisClusterException) and error.__cause__:
+        error = error.__cause__
+    where, text = f"Redis at {address(settings)}", str(error)
+    if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
+        return FairstarsError(f"{where} refused these credentials: {text}")
+    if "CERTIFICATE_VERIFY_FAILED" in text:
+        return FairstarsError(
+            f"{where} has a certificate that is not trusted: name its authority with "
+            f"?ssl_ca_certs=FILE in FAIRSTARS_REDIS_URL ({text.rpartition('] ')[2]})"
+        )
+    if isinstance(error, MasterNotFoundError):
+        if "AuthenticationError" in text:
+            return FairstarsError(
+                f"a Sentinel for {where} refused these credentials: check ?sentinel_password= "
+                "in FAIRSTARS_REDIS_URL"
+            )
+        text = "no Sentinel knows a working primary of that name"
+    if isinstance(error, exceptions.MovedError) and not is_cluster(settings):
+        return FairstarsError(f"{where} is a Cluster: use redis+cluster:// in FAIRSTARS_REDIS_URL")
+    if "Cluster mode is not enabled" in text:
+        return FairstarsError(f"{where} is not a Cluster: use redis:// in FAIRSTARS_REDIS_URL")
+    if isinstance(error, exceptions.OutOfMemoryError) or "maxmemory" in text:
+        return Unavailable(f"{where} is out of memory: raise its maxmemory")
+    if _is_final(error):
+        return FairstarsError(f"{where} refused: {text}")
+    return Unavailable(
+        f"{where} does not answer ({text}). "
+        "Check FAIRSTARS_REDIS_URL, or start local servers with `fairstars up`."
+    )
+
+
+def _is_final(error: BaseException) -> bool:
     passing = (
         exceptions.AskError,
         exceptions.ClusterError,

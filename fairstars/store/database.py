@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from fairstars.settings import Settings
 from fairstars.store.connection import connect, is_cluster, redis_errors
-from fairstars.store.layout import Keys, Record, bucket_of
+from fairstars.store.layout import BUCKETS, Keys, Record, bucket_of
 
 PAGE = 1000
 _Item = TypeVar("_Item")
@@ -84,6 +84,14 @@ class Database:
         """The standing version of each review."""
         found = self.send(("HGET", self.keys.records(bucket_of(id)), id) for id in review_ids)
         return [packed and Record.read(packed) for packed in found]
+
+    def live_records(self) -> Iterator[tuple[str, Record]]:
+        """Every review that is not deleted."""
+        for page in pages(map(self.keys.records, range(BUCKETS)), 64):
+            for fields in self.hashes(page):
+                for id, packed in fields.items():
+                    if (record := Record.read(packed)).business_id:
+                        yield id.decode(), record
 
     def now(self) -> float:
         """Epoch seconds by Redis's clock, which is the one that marks users dirty."""

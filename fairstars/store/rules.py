@@ -27,7 +27,9 @@ class StoredRule(Struct, frozen=True):
     replaying: bool = False
 
     def text(self) -> str:
-        return msgspec.json.encode(self).decode()
+        """The script compares this letter for letter, so a k of 2 must be written as 2.0."""
+        typed = msgspec.json.decode(msgspec.json.encode(self), type=StoredRule)
+        return msgspec.json.encode(typed).decode()
 
     def generation_of(self, rule: Rule) -> int:
         """The generation that a writer with this rule writes as. Raises RuleMismatch."""

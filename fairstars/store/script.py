@@ -1,6 +1,7 @@
 """Call the Lua script: once on one server, and step by step, shard by shard, on a Cluster."""
 
 import hashlib
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from redis.exceptions import NoScriptError
 
+from fairstars.errors import FairstarsError
 from fairstars.ratings import Rule, thousandths
 from fairstars.store.connection import redis_errors
 from fairstars.store.database import Database, pages
@@ -92,11 +94,14 @@ class Script:
 
     def run(self, calls: Sequence[Call]) -> list[Reply]:
         """Make the calls in order, in one round trip. Raises LostWrites."""
+        attempts = itertools.count()
         while True:
             replies = [_decode(reply) for reply in self._send(calls)]
             outcomes = {reply.outcome for reply in replies}
             if "rule" in outcomes:
                 self.refresh_rule()
+                if next(attempts) > 100:
+                    raise FairstarsError(f"{self.keys.rule} was changed by hand")
             elif "lost" in outcomes:
                 raise LostWrites
             else:
@@ -135,14 +140,15 @@ class Script:
                     waiting[name].append(message)
 
         collect(replies)
-        for step, key_name in _STEPS.items():
+        for step in _STEPS:
             if messages := waiting.pop(step, None):
-                collect(self.run(self._calls(step, key_name, messages)))
+                collect(self.run(self.calls(step, messages)))
         self.marked.update(shard for [shard] in waiting.pop("dirty", ()))
         return waiting
 
-    def _calls(self, step: str, key_name: str, messages: list[Message]) -> list[Call]:
-        key_of = getattr(self.keys, key_name)
+    def calls(self, step: str, messages: list[Message]) -> list[Call]:
+        """One step's messages, grouped by shard."""
+        key_of = getattr(self.keys, _STEPS[step])
         by_shard = defaultdict(list)
         for message in messages:
             by_shard[self.keys.shard_of(key_of(message[0]))].append(message)

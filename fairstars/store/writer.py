@@ -125,7 +125,9 @@ class Writer:
             [Call(shard, "put_review", [], named) for shard in self.keys.probes if named]
         )
         reached = {p: max(reply.reached[i] for reply in replies) for i, p in enumerate(spans)}
-        return Written([bias for _, bias in sorted(answers)], reached, 0)
+        return Written(
+            [bias for _, bias in sorted(answers, key=lambda answer: answer[0])], reached, 0
+        )
 
     def _named(self, spans: Iterable[Span | None]) -> list[tuple[str, int, int]]:
         return [(self._field(span.partition), span.start, span.end) for span in spans if span]
@@ -174,10 +176,14 @@ class Writer:
         return sum(reply.work for reply in replies)
 
     def settle(self) -> None:
-        """Sweep until no user is dirty."""
-        while shards := dirty_shards(self.database, self.keys.shards):
-            while self.sweep(shards):
-                pass
+        """Sweep until every user who is dirty now has been swept."""
+        for _ in range(2):  # A pass that was under way may end by marking its user again.
+            marked, shards = self.database.now(), self.keys.shards
+            while due := [
+                s for s, at in dirty_shards(self.database, shards).items() if at <= marked
+            ]:
+                for page in pages(shards := due, 256):
+                    self.sweep(page)
 
 
 def _messages(batch: Sequence[Chunk]) -> list[Any]:

@@ -1,0 +1,177 @@
+"""What an operator runs beside the workers."""
+
+import itertools
+from typing import Any
+
+import click
+import msgspec
+
+from fairstars.errors import FairstarsError
+from fairstars.settings import Settings
+from fairstars_app.options import KAFKA, REDIS, RULE, with_settings
+from fairstars_app.tables import print_table, printable
+
+_SERVERS = (*KAFKA, "group", *REDIS)
+_FINDINGS_SHOWN = 20
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+
+
+def _print_json(rows: Any) -> None:
+    for row in rows:
+        click.echo(msgspec.json.encode(row))
+
+
+@click.command()
+@_as_json
+@with_settings(*_SERVERS)
+def status(settings: Settings, as_json: bool) -> None:
+    """Check connections, topics, workers, persistence and eviction. Exits 1 on a problem."""
+    from fairstars_app.status import checks
+
+    found = checks(settings)
+    if as_json:
+        _print_json(found)
+    else:
+        print_table(("check", "result", "detail"), map(msgspec.structs.astuple, found))
+    if any(check.level == "problem" for check in found):
+        raise SystemExit(1)
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Mend what is wrong.")
+@with_settings(*REDIS)
+def audit(settings: Settings, repair: bool) -> None:
+    """Recompute every bias and rating from the stored reviews, and compare.
+
+    It is safe beside live traffic, and exits 1 if something is left wrong.
+    """
+    from tqdm import tqdm
+
+    from fairstars.store.audit import Audit
+    from fairstars.store.database import Database
+    from fairstars.store.rules import read_rule
+    from fairstars.store.writer import Writer
+
+    database = Database(settings)
+    if (stored := read_rule(database)) is None:
+        raise FairstarsError("Redis holds no ratings: a worker or `fairstars rebuild` fills it")
+    writer = Writer(database, stored.rule)
+    with tqdm(desc="Checking", unit=" items", disable=None, leave=False) as bar:
+        inspection = Audit(writer, repair=repair, progress=bar.update)
+        findings = inspection.run()
+    for kind, id, problem, _ in findings[:_FINDINGS_SHOWN]:
+        click.echo(printable(f"{kind} {id} {problem}"))
+    mended = sum(1 for finding in findings if repair and finding.remedy)
+    if mended:
+        writer.settle()
+    click.echo(f"{inspection.reviews:,} reviews: {len(findings):,} faults, {mended:,} mended.")
+    if any(not finding.remedy for finding in findings):
+        raise FairstarsError("some reviews must be read again: run `fairstars rebuild`")
+    if mended < len(findings):
+        raise FairstarsError("run `fairstars audit --repair` to mend these")
+
+
+def _replay(settings: Settings, *, rebuild: bool) -> None:
+    import logging
+
+    from tqdm import tqdm
+
+    from fairstars.model import Model
+    from fairstars.ratings import Rule
+    from fairstars.store.database import Database
+    from fairstars.store.rules import describe
+    from streams.logs import start_logging
+    from streams.replay import begin, replay
+
+    start_logging(logging.WARNING)
+    model = Model.load(settings.model)
+    rule = Rule.of(settings, model.id, model.prior)
+    if stored := begin(Database(settings), rule, rebuild=rebuild):
+        if stored.earlier:
+            click.echo(
+                "Restart the workers with this model and these settings, now or later. "
+                "Those still on the old ones exit when the rescore has caught up.",
+                err=True,
+            )
+        with tqdm(desc="Scoring", unit=" events", mininterval=1) as bar:
+
+            def progress(done: int, total: int) -> None:
+                bar.total = total
+                bar.update(done - bar.n)
+
+            replay(settings, model, stored, progress)
+    click.echo(f"Every rating uses {describe(rule)}.")
+
+
+@click.command()
+@with_settings(*RULE, *_SERVERS)
+def rescore(settings: Settings) -> None:
+    """Move the store to another model or other bias settings, beside live traffic.
+
+    Run it again to resume after a crash, or with the old model to go back.
+    """
+    _replay(settings, rebuild=False)
+
+
+@click.command()
+@with_settings(*RULE, *_SERVERS)
+def rebuild(settings: Settings) -> None:
+    """Replay the reviews topic into Redis and the scored topic, beside live traffic."""
+    _replay(settings, rebuild=True)
+
+
+@click.command()
+@click.argument("user")
+@with_settings(*_SERVERS)
+def erase(settings: Settings, user: str) -> None:
+    """Remove a person from Redis and the scored topic, and correct the ratings."""
+    from streams.erasure import erase
+
+    if count := erase(settings, user):
+        click.echo(
+            f"Erased {count:,} reviews. Their original events stay in {settings.topic} until it "
+            "is compacted or expires them."
+        )
+    else:
+        click.echo(f"{printable(user)} has no live review: nothing to erase.")
+
+
+@click.group()
+def dead() -> None:
+    """List or retry the events that workers refused."""
+
+
+@dead.command("list")
+@click.option("--limit", default=100, type=click.IntRange(0), help="Most to show; 0 is all.")
+@_as_json
+@with_settings(*KAFKA, *REDIS)
+def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
+    """Show refused events, with their positions and reasons."""
+    from streams.dead_topic import DeadTopic
+
+    letters = DeadTopic(settings).letters()
+    shown = itertools.islice(letters, limit or None)
+    if as_json:
+        _print_json(shown)
+    elif rows := [
+        (f"{d.partition}:{d.offset}", d.reason, (d.value or b"")[:60].decode(errors="replace"))
+        for d in shown
+    ]:
+        print_table(("position", "reason", "event"), rows)
+    else:
+        click.echo("No dead letters.", err=True)
+    if next(letters, None):
+        click.echo("There are more: raise --limit.", err=True)
+
+
+@dead.command()
+@with_settings(*KAFKA, *REDIS)
+def retry(settings: Settings) -> None:
+    """Publish again the refused events that can now be read, as after setting a registry."""
+    from streams.dead_topic import DeadTopic
+
+    retried, refused = DeadTopic(settings).retry()
+    click.echo(f"Published {retried:,} again; {refused:,} are still refused.")
+
+
+COMMANDS = [status, audit, rescore, rebuild, erase, dead]

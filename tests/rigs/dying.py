@@ -1,0 +1,60 @@
+"""`python -m tests.rigs.dying STEP CALLS COMMAND...` is `fairstars COMMAND...`, until it kills
+itself with SIGKILL as STEP returns for the CALLS-th time with work done. STEP:STOP freezes it."""
+
+import functools
+import inspect
+import os
+import signal
+import sys
+
+from fairstars.store.script import Script
+from fairstars.store.writer import Writer
+from fairstars_app.cli import main
+from streams.scoring import Scorer
+from streams.sink import Sink
+from streams.source import Source
+
+
+def stepped(name):
+    return lambda result, script, calls: any(c.step == name and c.fields for c in calls)
+
+
+# Each step is a method, and a test of whether a call to it did real work.
+STEPS = {
+    "score": (Scorer, "score", lambda scored, *_: scored.changes),
+    "store": (Writer, "write", lambda written, *_: written.biases),
+    "publish-some": (Sink, "_deliver", lambda *_: True),
+    "publish": (Sink, "send", lambda _, sink, topic, records: records),
+    "acknowledge": (Source, "acknowledge", lambda _, source, b: any(r for _, r in b.runs)),
+    "sweep": (Writer, "sweep", lambda work, *_: work),
+    "cluster-review": (Script, "run", stepped("put_review")),
+    "cluster-user": (Script, "run", stepped("put_entry")),
+    "cluster-sweep": (Script, "run", stepped("sweep")),
+}
+
+
+def die_after(step, calls):
+    step, _, how = step.partition(":")
+    owner, name, worked = STEPS[step]
+    method = getattr(owner, name)
+
+    def after(result, arguments):
+        nonlocal calls
+        if worked(result, *arguments) and (calls := calls - 1) == 0:
+            os.kill(os.getpid(), signal.Signals[f"SIG{how or 'KILL'}"])
+        return result
+
+    @functools.wraps(method)
+    async def awaited(*arguments):
+        return after(await method(*arguments), arguments)
+
+    @functools.wraps(method)
+    def called(*arguments):
+        return after(method(*arguments), arguments)
+
+    setattr(owner, name, awaited if inspect.iscoroutinefunction(method) else called)
+
+
+if __name__ == "__main__":
+    die_after(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[3:])

@@ -1,0 +1,26 @@
+from dataclasses import replace
+
+import pytest
+
+from fairstars import Client
+from fairstars.store.database import Database
+from fairstars.store.writer import Writer
+from tests.rigs.store import RULE
+
+
+@pytest.fixture(params=["one server", "cluster"])
+def anywhere(request, settings):
+    if request.param == "cluster":
+        return replace(settings, redis_url=request.getfixturevalue("cluster_url"))
+    return settings
+
+
+@pytest.fixture
+def writer(anywhere):
+    return Writer(Database(anywhere), RULE)
+
+
+@pytest.fixture
+def client(anywhere):
+    with Client(anywhere) as client:
+        yield client

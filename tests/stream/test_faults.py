@@ -1,0 +1,183 @@
+"""After each fault, every review is scored and every rating equals the recomputation."""
+
+import json
+import shutil
+import signal
+from dataclasses import replace
+
+import pytest
+from redis import Redis
+
+from fairstars import Client
+from fairstars_app.local import KafkaServer
+from tests.rigs.proxy import lossy_proxy
+from tests.rigs.redis_cluster import redis_cluster
+from tests.rigs.reviews import assert_exact, history, produce, records_of, reviews
+from tests.rigs.worker import Worker, eventually, fairstars
+
+EVENTS = history(2400, users=60, businesses=200)
+PARTS = [EVENTS[part::4] for part in range(4)]
+
+
+def assert_survived(settings):
+    assert_exact(settings, EVENTS)
+    assert records_of(settings, settings.dead_topic) == []
+
+
+def die_at_each(settings, steps):
+    """Each worker meets new events, and whatever the one before it left half done."""
+    for number, step in enumerate(steps):
+        produce(settings, EVENTS[number :: len(steps)])
+        with Worker(settings, 1, "worker", module="tests.rigs.dying", command=step) as worker:
+            assert worker.process.wait(120) == -signal.SIGKILL
+    with Worker(settings):
+        assert_survived(settings)
+
+
+def test_kill_9_after_each_step(settings):
+    die_at_each(settings, ["score", "store", "publish-some", "publish", "acknowledge", "sweep"])
+
+
+def test_kill_9_between_the_shards_of_a_cluster(settings, cluster_url):
+    settings = replace(settings, redis_url=cluster_url)
+    die_at_each(settings, ["cluster-review", "cluster-user", "cluster-sweep"])
+
+
+def test_a_lost_reply_a_script_flush_and_a_full_redis(settings, own_redis):
+    redis = Redis.from_url(own_redis.url)
+    direct = replace(settings, redis_url=own_redis.url)
+    with (
+        lossy_proxy("127.0.0.1", own_redis.port) as proxy,
+        Worker(replace(settings, redis_url=proxy.url)) as worker,
+        Client(direct) as client,
+    ):
+        proxy.to_lose = 2
+        produce(settings, PARTS[0])
+        client.wait_until_settled()
+        assert proxy.lost
+
+        redis.script_flush()
+        produce(settings, PARTS[1])
+        client.wait_until_settled()
+
+        redis.config_set("maxmemory", 1)
+        produce(settings, PARTS[2] + PARTS[3])
+        eventually(lambda: "out of memory" in worker.log)
+        assert client.lag()
+        redis.config_set("maxmemory", 0)
+        assert_survived(direct)
+
+
+def test_writes_that_redis_lost_are_replayed_unasked(settings, own_redis, tmp_path):
+    settings = replace(settings, redis_url=own_redis.url)
+    with Worker(settings) as worker, Client(settings) as client:
+        produce(settings, PARTS[0])
+        client.wait_until_settled()
+        own_redis.stop()
+        shutil.copytree(own_redis.folder, tmp_path / "backup")
+        produce(settings, PARTS[1] + PARTS[2] + PARTS[3])
+        own_redis.start()
+        assert_survived(settings)
+
+        own_redis.kill()
+        shutil.rmtree(own_redis.folder)
+        shutil.copytree(tmp_path / "backup", own_redis.folder)
+        own_redis.start()
+        assert_survived(settings)
+
+        Redis.from_url(own_redis.url).flushall()
+        assert_survived(settings)
+        assert len(worker.logged("Redis has lost writes; replaying them")) >= 2
+        assert worker.stop() == 0
+
+    Redis.from_url(own_redis.url).flushall()
+    assert "Redis has lost" in fairstars(settings, "status", check=False).stdout
+    with Worker(settings):
+        assert_survived(settings)
+
+
+def test_one_shard_of_a_cluster_goes_back_in_time(settings, tmp_path):
+    with redis_cluster(tmp_path / "cluster") as nodes:
+        settings, node = (
+            replace(settings, redis_url=f"redis+cluster://{nodes[0].address}"),
+            nodes[1],
+        )
+
+        def restart(between):
+            node.stop()
+            between()
+            node.start()
+            for each in nodes:
+                eventually(
+                    lambda n=each: Redis(port=n.port).cluster("INFO")["cluster_state"] == "ok"
+                )
+
+        with Worker(settings) as worker:
+            produce(settings, PARTS[0])
+            assert_exact(settings, PARTS[0])
+            restart(lambda: shutil.copytree(node.folder, tmp_path / "backup"))
+            produce(settings, PARTS[1] + PARTS[2] + PARTS[3])
+            assert_survived(settings)
+            restart(lambda: (shutil.rmtree(node.folder), (tmp_path / "backup").rename(node.folder)))
+            worker.wait_for("Redis has lost writes; replaying them")
+            eventually(lambda: assert_survived(settings) is None)
+
+
+def test_kafka_restarts_mid_stream_and_sigterm_ends_a_worker_in_an_outage(settings, tmp_path):
+    with KafkaServer(tmp_path / "kafka") as kafka:
+        settings = replace(settings, kafka=kafka.address)
+        with Worker(settings) as worker:
+            worker.ready()
+            produce(settings, PARTS[0] + PARTS[1])
+            worker.freeze()
+            produce(settings, PARTS[2])
+            worker.wake()
+            kafka.kill()
+            kafka.start()
+            produce(settings, PARTS[3])
+            assert_survived(settings)
+
+            kafka.kill()
+            eventually(lambda: json.loads(worker.get("/health")[1])["status"] == "stalled")
+            assert worker.stop() == 0
+
+
+def test_one_to_three_workers_and_back_with_one_frozen_past_its_session(settings):
+    def holds(worker, count):
+        return lambda: len(worker.wait_for("partitions assigned")["partitions"]) == count
+
+    with Worker(settings) as first:
+        produce(settings, PARTS[0])
+        with Worker(settings) as second, Worker(settings) as third:
+            for worker in (first, second, third):
+                eventually(holds(worker, 1))
+            produce(settings, PARTS[1])
+            first.freeze()
+            produce(settings, PARTS[2])
+            assert second.stop() == 0
+            eventually(holds(third, 3))
+            first.wake()
+            produce(settings, PARTS[3])
+            assert third.stop() == 0
+        assert_survived(settings)
+
+
+def test_sigterm_in_a_backlog_commits_exactly_what_was_published(settings):
+    events = reviews(30_000, users=3000, businesses=1000)
+    produce(settings, events)
+    with Worker(settings) as worker, Client(settings) as client:
+        eventually(lambda: client.overview().reviews)
+        assert worker.stop() == 0
+        assert len(records_of(settings, settings.scored_topic)) == len(events) - client.lag()
+    with Worker(settings):
+        assert_exact(settings, events)
+
+
+@pytest.mark.parametrize(("server", "named"), [("redis_url", "Redis"), ("kafka", "Kafka")])
+def test_a_server_that_is_down_at_the_start_is_named(settings, own_redis, server, named):
+    own_redis.stop()
+    closed = f"redis://:hunter2@{own_redis.address}" if named == "Redis" else own_redis.address
+    failed = fairstars(replace(settings, **{server: closed}), "worker", check=False)
+    assert failed.returncode == 1
+    assert f"{named} at {own_redis.address}" in failed.stderr
+    assert "hunter2" not in failed.stderr

@@ -1,0 +1,108 @@
+"""rescore, rebuild, audit, erase and dead retry."""
+
+import json
+import signal
+from dataclasses import replace
+
+import pytest
+from kafka import TopicPartition
+from redis import Redis
+
+from fairstars import Client, Model, Settings
+from fairstars.topics import open_topics
+from tests.rigs.reviews import assert_exact, history, produce, reviews
+from tests.rigs.worker import Worker, fairstars
+
+
+@pytest.fixture(scope="module")
+def other_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("other")
+    lines = [
+        json.dumps(r | {"text": f"{r['text']} Visit {n}."})
+        for n, r in enumerate(reviews(3000, users=500))
+    ]
+    (folder / "reviews.jsonl").write_text("\n".join(lines))
+    fairstars(Settings(), "train", folder / "reviews.jsonl", "--out", folder / "model")
+    return folder / "model"
+
+
+def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(settings, other_model):
+    events = history(4000, users=200, businesses=100)
+    moved = replace(settings, model=str(other_model), bias_k=1)
+    produce(settings, events[0::3])
+    with Worker(settings) as old:
+        assert_exact(settings, events[0::3])
+        assert "fairstars rescore" in fairstars(moved, "worker", check=False).stderr
+
+        with Worker(moved, 1, "rescore", module="tests.rigs.dying", command="publish") as crashed:
+            assert crashed.process.wait(120) == -signal.SIGKILL
+        assert "scores are mixed" in fairstars(settings, "status").stdout
+        produce(settings, events[1::3])
+        with Worker(moved, command="rescore") as rescore:
+            produce(settings, events[2::3])
+            assert rescore.process.wait(120) == 0
+        assert old.process.wait(60) == 1
+        assert "fairstars rescore" in old.log
+
+    with Worker(moved):
+        assert_exact(moved, events, Model.load(other_model))
+    fairstars(settings, "rescore")
+    assert_exact(settings, events)
+    assert "0 faults" in fairstars(settings, "audit").stdout
+
+
+def test_a_rescore_that_cannot_reach_every_review_says_so(settings):
+    produce(settings, events := reviews(60))
+    with Worker(settings):
+        assert_exact(settings, events)
+    with open_topics(settings) as topics:
+        ends = topics.ends(settings.topic)
+        topics.admin.delete_records(
+            {TopicPartition(settings.topic, p): at for p, at in ends.items()}
+        )
+    failed = fairstars(replace(settings, bias_k=0), "rescore", check=False)
+    assert failed.returncode == 1
+    assert "60 reviews keep their old scores" in failed.stderr
+
+
+def test_audit_and_rebuild_mend_a_damaged_store(settings, own_redis):
+    settings, redis = replace(settings, redis_url=own_redis.url), Redis.from_url(own_redis.url)
+    produce(settings, events := history(300))
+    with Worker(settings) as worker:
+        assert_exact(settings, events)
+        worker.stop()
+    redis.hset(f"{settings.redis_prefix}:business:{{b1}}", "adjusted", "1.001")
+    found = fairstars(settings, "audit", check=False)
+    assert (found.returncode, found.stdout.split()[:2]) == (1, ["business", "b1"])
+    fairstars(settings, "audit", "--repair")
+    assert_exact(settings, events)
+
+    redis.flushall()
+    fairstars(settings, "rebuild")
+    assert_exact(settings, events)
+
+
+def test_erase_removes_a_person_for_good(settings, own_redis):
+    settings, redis = replace(settings, redis_url=own_redis.url), Redis.from_url(own_redis.url)
+    others = reviews(200)
+    theirs = [r | {"user_id": "person-to-erase"} for r in reviews(12, seed=1, first=1000)]
+    theirs[0]["updated_at"] = 4e9
+
+    def assert_gone():
+        assert_exact(settings, others)
+        for key in redis.scan_iter(count=1000):
+            kind = redis.type(key)
+            read = {b"hash": redis.hgetall, b"zset": lambda k: redis.zrange(k, 0, -1)}
+            assert "person-to-erase" not in repr((key, read.get(kind, redis.get)(key)))
+
+    produce(settings, others + theirs[:8])
+    with Worker(settings) as worker, Client(settings) as client:
+        client.wait_until_settled()
+        worker.stop()
+        produce(settings, theirs[8:])  # still on their way
+        assert "Erased 12 reviews" in fairstars(settings, "erase", "person-to-erase").stdout
+        assert client.user("person-to-erase") is None
+    with Worker(settings):
+        assert_gone()
+        redis.flushall()
+        assert_gone()
