@@ -53,12 +53,16 @@ def kafka_errors(settings: Settings) -> Iterator[None]:
     """Turn kafka-python's errors into Unavailable (worth a retry) or FairstarsError."""
     from kafka.errors import KafkaError, RetriableError
 
+    from fairstars.kafka_refusals import refusal
+
     try:
         yield
     except RetriableError as error:
+        if "Unable to bootstrap" in str(error) and (why := refusal(connection(settings))):
+            raise FairstarsError(f"Kafka at {settings.kafka} {why}") from None
         raise Unavailable(
-            f"Kafka at {settings.kafka} does not answer ({error}). "
-            "Check FAIRSTARS_KAFKA, or start local servers with `fairstars up`."
+            f"Kafka at {settings.kafka} does not answer ({error}). Check FAIRSTARS_KAFKA and "
+            "FAIRSTARS_KAFKA_SECURITY, or start local servers with `fairstars up`."
         ) from error
     except KafkaError as error:
         raise FairstarsError(f"Kafka at {settings.kafka} refused: {error}") from error

@@ -14,13 +14,15 @@ SLOTS = [(0, 5460), (5461, 10922), (10923, 16383)]
 
 @contextmanager
 def redis_cluster(
-    folder: Path, config: Mapping[str, str] | None = None
+    folder: Path, config: Mapping[str, str] | None = None, tls: bool = False
 ) -> Iterator[list[RedisServer]]:
     """Give the nodes, once each of them sees every slot served."""
     with ExitStack() as stack:
         nodes, clients = [], []
         for number, slots in enumerate(SLOTS):
             own = {"cluster-enabled": "yes", "cluster-port": str(free_port()), **(config or {})}
+            if tls:
+                own |= {"tls-port": str(free_port()), "tls-cluster": "yes"}
             node = stack.enter_context(RedisServer(folder / str(number), config=own))
             client = stack.enter_context(Redis("127.0.0.1", node.port))
             client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
