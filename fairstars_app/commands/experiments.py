@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from offline.findings import Finding, Study
     from offline.reading import ReadOptions
 
-_PAPER_LIMITS = {"helpfulness": 25_000, "bias": 40_000}
+_PAPER_LIMITS = {"helpfulness": 15_000, "bias": 20_000}
 
 
 def _reporting(start: Callable[..., "Study"]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """How users' biases are spread, and whether a bias says anything about the next review."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from offline.findings.plots import Histogram
 from offline.metrics import mse
 
 SPREAD_HEADER = ("Users", "Mean", "Standard deviation", "Share within 1 star")
+_OTHER_K = (0, 2, 5, 10, 20)
 
 
 def spread(values: Sequence[float]) -> tuple[Cell, ...]:
@@ -40,16 +42,18 @@ def bias_persistence(rows: Sequence[Rated], rule: Rule) -> Finding:
     users = [values for values in residuals_by_user(ordered).values() if len(values) > 1]
     require(len(users), 20, "users with two or more reviews")
     last = np.array([values[-1] for values in users]) / 1000
+    rules = {"Paper's rule": paper_rule(rule), "Fairstars": rule}
+    rules |= {f"With k = {k}": replace(rule, k=k) for k in _OTHER_K if k != rule.k}
     guesses = {"No bias": np.zeros(len(users))} | {
         name: np.array([each.bias(sum(values[:-1]), len(values) - 1) for values in users]) / 1000
-        for name, each in (("Paper's rule", paper_rule(rule)), ("Fairstars", rule))
+        for name, each in rules.items()
     }
     changes = {name: mse_change(last, 0, guess) for name, guess in guesses.items()}
     verdict = changes["Fairstars"].verdict("better than", "no better or worse than", "worse than")
     return Finding(
         f"For {len(users):,} users with two or more reviews, the bias from their other reviews "
         "predicts the residual of their last (of any one, without dates). Margins are 95% "
-        "intervals.",
+        f"intervals. Fairstars has k = {rule.k:g}, which --bias-k sets.",
         [
             Table(
                 "Last residual",

@@ -47,7 +47,7 @@ def learning_curves(data: Data) -> Finding:
         )
     return Finding(
         "The reviews of the sample's k most active users, split at random, with the negation "
-        "preparation. The test reviews change with k, as in the paper.",
+        "preparation. The test reviews change with k.",
         tables,
         plots,
     )
