@@ -111,7 +111,7 @@ def _in_24_hours(clock: str) -> str:
 def _from_number(text: str) -> float:
     number = float(text.replace(",", "."))
     if _SPREADSHEET_1970 <= number < _SPREADSHEET_2100:
-        return (number - _SPREADSHEET_1970) * 86_400
+        return float(round((number - _SPREADSHEET_1970) * 86_400))
     if len(text) == 4 and 1970 <= number < 2200:
         return epoch_seconds(f"{text}-01-01", "date")
     if len(text) in (8, 14) and text.startswith(("19", "20")):

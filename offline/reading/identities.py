@@ -31,7 +31,8 @@ class DerivedIds:
 
     def of(self, review: Review, number: int) -> str:
         author = f"{review.business_id}\0{review.user_id or ''}"
-        content = _digest(f"{author}\0{review.created_at}\0{review.title}\0{review.text}")
+        title, text = (review.title or "").strip(), (review.text or "").strip()
+        content = _digest(f"{author}\0{review.created_at}\0{title}\0{text}")
         if review.user_id is None:
             # Two anonymous rows of "5 stars, Great!" are two people.
             return self._numbered(f"{content}:{review.stars:g}") or f"{content}@{number}"

@@ -41,7 +41,7 @@ class Text:
                 self.head += self._stream.read(_HEAD_CHARACTERS)
         except UnicodeError as error:
             raise FairstarsError(f"--encoding {encoding} does not fit: {error}") from None
-        if "\0" in self.head[:100]:
+        if self.head.count("\0", 0, 100) > 3:
             raise FairstarsError(
                 f"this is not {encoding} text; if it is UTF-16, pass --encoding utf-16"
             )
