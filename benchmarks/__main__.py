@@ -23,14 +23,14 @@ SECTIONS = ("pipelines", "model", "latency", "scale", "commands")
 
 def _sections(text: str) -> list[str]:
     if unknown := set(text.split(",")) - set(SECTIONS):
-        raise ValueError(f"{', '.join(sorted(unknown))} is not among {', '.join(SECTIONS)}")
+        raise click.BadParameter(f"{', '.join(sorted(unknown))} is not among {', '.join(SECTIONS)}")
     return text.split(",")
 
 
 def _counts(text: str) -> list[int]:
     counts = [int(part) for part in text.split(",")]
     if min(counts) < min(QUICK.scale):
-        raise ValueError(f"fewer than {min(QUICK.scale)} reviews are too few to time")
+        raise click.BadParameter(f"fewer than {min(QUICK.scale)} reviews are too few to time")
     return counts
 
 

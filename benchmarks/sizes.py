@@ -22,7 +22,7 @@ class Sizes:
     small_file: int = 100_000
     large_file: int = 1_000_000
     publish: int = 200_000
-    study: int = 10_000
+    study: int = 5_000
 
 
 FULL = Sizes()

@@ -126,6 +126,8 @@ def _publish_steadily(
         {
             "bootstrap.servers": settings.kafka,
             "linger.ms": 0,
+            # As Kafka's Java client has it. With no limit, a busy broker queues up lone records.
+            "max.in.flight": 5,
             "socket.nagle.disable": True,
             "on_delivery": lambda _, message: taken.append(message.latency() * 1000),
         }
