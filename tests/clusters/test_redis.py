@@ -7,7 +7,7 @@ from redis import Redis
 
 from fairstars import Client, FairstarsError, Unavailable
 from fairstars_app.local import RedisServer, free_port
-from tests.rigs.redis_cluster import redis_cluster
+from tests.rigs.redis_cluster import redis_cluster, replica_of
 from tests.rigs.reviews import assert_exact, history, produce, reviews
 from tests.rigs.sentinel import PASSWORD, SENTINEL_PASSWORD, watched_redis
 from tests.rigs.worker import Worker, eventually, fairstars
@@ -45,6 +45,8 @@ def assert_works(settings, url):
     produce(settings, events)
     with Worker(settings) as worker:
         assert_exact(settings, events)
+        fairstars(settings, "status")
+        fairstars(settings, "audit")
         assert worker.stop() == 0
     assert "s3cret" not in worker.log
     with Client(replace(settings, redis_url=url.format("reader:r-s3cret"))) as client:
@@ -66,12 +68,23 @@ def test_a_cluster_with_tls_and_the_least_rights(settings, tmp_path, tls):
         assert "refused these credentials" in refusal(settings, wrong)
 
 
-def test_two_workers_on_a_cluster(settings, cluster_url):
-    settings, events = replace(settings, redis_url=cluster_url), history(500)
-    with Worker(settings) as first, Worker(settings) as second:
-        first.ready(), second.ready()
-        produce(settings, events)
-        assert_exact(settings, events)
+def test_two_workers_outlive_the_cluster_node_in_their_url(settings, tmp_path):
+    events, config = history(500), {"cluster-node-timeout": "2000", "repl-diskless-sync-delay": "0"}
+    with redis_cluster(tmp_path, config) as nodes, replica_of(nodes, tmp_path / "new") as standby:
+        doomed, other = (
+            replace(settings, redis_url=f"redis+cluster://{node.address}") for node in nodes[:2]
+        )
+        with Worker(doomed) as first, Worker(doomed) as second:
+            first.ready()
+            second.ready()
+            produce(settings, events[:400])
+            assert_exact(other, events[:400])
+            nodes[0].kill()
+            produce(settings, events[400:])
+            eventually(lambda: standby.info("replication")["role"] == "master")
+            for client in (standby, *(Redis.from_url(node.url) for node in nodes[1:])):
+                eventually(lambda c=client: c.cluster("INFO")["cluster_slots_ok"] == "16384")
+            assert_exact(other, events)
 
 
 def test_a_failover_that_loses_writes(settings, tmp_path):

@@ -66,6 +66,20 @@ def test_the_least_rights_on_existing_topics(cluster, settings):
     assert set(cluster.admin.list_topics()) - before <= {"__consumer_offsets"}
 
 
+def test_the_least_rights_of_an_operator(cluster, settings):
+    owner = cluster.through("SASL", settings)
+    events = reviews(50)
+    for topic in topics_of(settings):
+        cluster.allow("limited", "READ", "TOPIC", topic)
+        cluster.allow("limited", "WRITE", "TOPIC", topic)
+    cluster.allow("limited", "READ", "GROUP", f"{settings.group}*")
+    produce(owner, [*events, b"not json"])
+    with Worker(owner):
+        assert_exact(owner, events)
+        for command in ("status", "dead list", "dead retry", "erase u1", "rebuild"):
+            fairstars(replace(owner, kafka_username="limited"), *command.split())
+
+
 def test_a_publisher_and_a_consumer_need_rights_on_their_own_topic_alone(cluster, settings):
     owner = cluster.through("SASL", settings)
     cluster.allow("limited", "WRITE", "TOPIC", settings.topic)

@@ -5,7 +5,9 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 
+import httpx
 import psutil
 import pytest
 
@@ -69,12 +71,16 @@ def test_the_sample_shows_harsh_and_generous_reviewers_corrected(demo):
     assert float(table["skyline-grill"][2]) < 3.6
 
 
-def test_a_users_own_file(demo, tmp_path):
+def test_a_users_own_file_stays_up_with_serve(demo, tmp_path):
     (tmp_path / "mine.csv").write_text("Note,text\n2,Cold soup.\n5,Lovely bread.\n")
-    with demo(tmp_path / "mine.csv", "--column", "stars=Note", "--business", "mine") as process:
-        output = process.communicate(timeout=600)[0]
-    assert rows(output)["mine"][:3] == ["2", "3.50", "3.50"], output
-    assert "model-written" not in output
+    port, options = free_port(), ("--column", "stars=Note", "--business", "mine")
+    with demo(tmp_path / "mine.csv", *options, "--serve", "--port", port) as process:
+        output = "".join(takewhile(lambda line: "Ctrl-C" not in line, process.stdout))
+        assert rows(output)["mine"][:3] == ["2", "3.50", "3.50"], output
+        assert "model-written" not in output
+        assert "<html" in httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).text
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
 
 
 def test_a_bad_file_is_refused_before_any_server_starts(demo, tmp_path):

@@ -1,6 +1,5 @@
 """A Redis Cluster of three primaries."""
 
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from redis import Redis
 
 from fairstars_app.local import RedisServer, free_port
+from tests.rigs.worker import eventually
 
 SLOTS = [(0, 5460), (5461, 10922), (10923, 16383)]
 
@@ -31,8 +31,21 @@ def redis_cluster(
                 client.execute_command("CLUSTER", "MEET", "127.0.0.1", other.port, bus)
             nodes.append(node)
             clients.append(client)
-        deadline = time.monotonic() + 60
-        while any(client.cluster("INFO")["cluster_state"] != "ok" for client in clients):
-            assert time.monotonic() < deadline, "the cluster did not form"
-            time.sleep(0.1)
+        eventually(lambda: all(c.cluster("INFO")["cluster_state"] == "ok" for c in clients))
         yield nodes
+
+
+@contextmanager
+def replica_of(nodes: list[RedisServer], folder: Path) -> Iterator[Redis]:
+    """Add a replica of the first node, and give a client of it once it has caught up."""
+    first = nodes[0]
+    config = first.config | {"cluster-port": str(free_port())}
+    with RedisServer(folder, config=config) as replica, Redis.from_url(replica.url) as client:
+        for node in nodes:
+            bus = node.config["cluster-port"]
+            client.execute_command("CLUSTER", "MEET", "127.0.0.1", node.port, bus)
+        eventually(lambda: client.cluster("INFO")["cluster_state"] == "ok")
+        primary = Redis.from_url(first.url).execute_command("CLUSTER", "MYID")
+        client.execute_command("CLUSTER", "REPLICATE", primary)
+        eventually(lambda: client.info("replication").get("master_link_status") == "up")
+        yield client

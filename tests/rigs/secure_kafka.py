@@ -1,6 +1,5 @@
 """Two Kafka brokers set up like a managed cluster: logins, TLS, ACLs and two replicas."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ from kafka import KafkaAdminClient, admin
 from fairstars.settings import Settings
 from fairstars_app.local import KafkaServer, free_port
 from tests.rigs.certificates import Certificates
+from tests.rigs.worker import eventually
 
 PASSWORD = "kafka-s3cret,=/@"
 
@@ -82,7 +82,9 @@ class SecureKafka:
         return replace(settings, **own | changes)
 
     def allow(self, user: str, operation: str, kind: str, name: str) -> None:
-        resource = admin.ResourcePattern(admin.ResourceType[kind], name)
+        """A name that ends in * is a prefix."""
+        pattern = admin.ACLResourcePatternType["PREFIXED" if name.endswith("*") else "LITERAL"]
+        resource = admin.ResourcePattern(admin.ResourceType[kind], name.rstrip("*"), pattern)
         right = admin.ACLOperation[operation], admin.ACLPermissionType.ALLOW
         result = self.admin.create_acls([admin.ACL(f"User:{user}", "*", *right, resource)])
         assert not result["failed"]
@@ -99,8 +101,7 @@ def secure_kafka(folder: Path, tls: Certificates) -> Iterator[SecureKafka]:
                 login = admin.UserScramCredentialUpsertion("owner", mechanism, PASSWORD)
                 assert client.alter_user_scram_credentials([login]) == {"owner": None}
             brokers[1].start()
-            while len(client.describe_cluster()["brokers"]) < 2:
-                time.sleep(0.05)
+            eventually(lambda: len(client.describe_cluster()["brokers"]) == 2)
             yield SecureKafka(brokers[0], client, tls)
     finally:
         for broker in brokers:

@@ -1,6 +1,5 @@
 """A Redis primary, its replica, and one Sentinel that watches them."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from redis import Redis
 
 from fairstars_app.local import RedisServer
+from tests.rigs.worker import eventually
 
 PASSWORD = "data-s3cret"
 SENTINEL_PASSWORD = "sentinel-s3cret"
@@ -44,9 +44,6 @@ def watched_redis(folder: Path) -> Iterator[Watched]:
         }
         with RedisServer(folder / "replica", config=following) as replica:
             with Redis("127.0.0.1", replica.port, password=PASSWORD) as client:
-                deadline = time.monotonic() + 60
-                while client.info("replication")["master_link_status"] != "up":
-                    assert time.monotonic() < deadline, "the replica did not catch up"
-                    time.sleep(0.05)
+                eventually(lambda: client.info("replication")["master_link_status"] == "up")
             with _Sentinel(folder / "sentinel", config=watching) as sentinel:
                 yield Watched(primary, replica, sentinel)
