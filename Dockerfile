@@ -8,8 +8,7 @@ USER fairstars
 WORKDIR /home/fairstars
 ENV PYTHONUNBUFFERED=1 NUMBA_CACHE_DIR=/home/fairstars/.cache/numba
 # Compile the text pass now, so that no container waits for it.
-RUN echo '{"review_id": 1, "business_id": 1, "stars": 5, "text": "Very good."}' > /tmp/one.jsonl \
-    && fairstars score /tmp/one.jsonl
+RUN python -c 'from fairstars import Model, Review; Model.load().score([Review("r", "b", 5, text="Good.")])'
 
 ENTRYPOINT ["fairstars"]
 CMD ["worker"]
