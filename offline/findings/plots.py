@@ -65,6 +65,7 @@ class Bars(Plot):
         for row, value in enumerate(values):
             axes.text(max(value, 0), row, f" {value:z.{digits}f}", va="center", fontsize=8)
         axes.invert_yaxis()
+        axes.locator_params(axis="x", nbins=5)
         axes.set_xlim(min(0, *values) * 1.05, max(1e-4, *values) * 1.18)
         axes.grid(visible=False, axis="y")
 
