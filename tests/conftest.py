@@ -1,8 +1,10 @@
 """Real servers for every test that asks for them."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
@@ -10,12 +12,34 @@ from fairstars.settings import Settings
 from tests.rigs.redis_cluster import redis_cluster
 from tests.rigs.servers import Addresses, shared_servers
 
+# The programs that each marker needs, beyond what `make install` provides.
+_PROGRAMS = {"browser": ("chromium",), "outside_clients": ("kcat", "redis-cli")}
+_NOTICES = pytest.StashKey[list[str]]()
+
 
 def pytest_configure() -> None:
     # A developer's own settings must not lead a test to their own servers.
     for name in list(os.environ):
         if name.startswith("FAIRSTARS_") and name != "FAIRSTARS_CACHE":
             del os.environ[name]
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    # In CI they stay, and fail.
+    if os.environ.get("CI"):
+        return
+    for marker, programs in _PROGRAMS.items():
+        missing = " or ".join(name for name in programs if not shutil.which(name))
+        if missing and (left_out := [item for item in items if item.get_closest_marker(marker)]):
+            items[:] = [item for item in items if item not in left_out]
+            config.hook.pytest_deselected(items=left_out)
+            notice = f"Tests not run, as there is no {missing} on PATH: {len(left_out)}"
+            config.stash.setdefault(_NOTICES, []).append(notice)
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    for notice in config.stash.get(_NOTICES, []):
+        terminalreporter.write_line(notice, yellow=True, bold=True)
 
 
 @pytest.fixture(scope="session")
