@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -39,7 +38,7 @@ class Child:
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         # The user's own settings could point a command at a real store.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(variable(""))}
-        given = {variable(k): str(v) for k, v in asdict(settings).items() if v is not None}
+        given = settings.to_env()
         with output.open("wb") as stdout:
             self.began = time.perf_counter()
             self._popen = subprocess.Popen(

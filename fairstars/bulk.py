@@ -14,10 +14,10 @@ from kafka import KafkaProducer, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.producer.producer_batch import ProducerBatch
 from kafka.record.memory_records import MemoryRecordsBuilder
-from murmurhash2 import murmurhash2
+
+from fairstars.kafka import partition_of
 
 BATCH_BYTES = 256 * 1024
-_JAVA_SEED = 0x9747B28C
 _QUEUED_BATCHES = 32
 _LINGER_SECONDS = 0.1
 
@@ -107,7 +107,7 @@ class BulkSender:
     def send(self, key: bytes, value: bytes) -> None:
         """Queue a record where Kafka's Java client would. Blocks while the queue is full."""
         partitions = self._partitions
-        partition = partitions[(murmurhash2(key, _JAVA_SEED) & 0x7FFFFFFF) % len(partitions)]
+        partition = partitions[partition_of(key, len(partitions))]
         if receipt := partition.append(key, value):
             self._receipts.append(receipt)
             self._wait_until(_QUEUED_BATCHES + 2 * len(partitions))

@@ -40,6 +40,8 @@ class Feed:
         )
         if group:
             self._consumer.subscribe([settings.scored_topic])
+            # A leader that joins before it knows the partitions assigns none, and never retries.
+            self._consumer.partitions_for_topic(settings.scored_topic)
         else:
             self._consumer.assign(list(offsets))
             for place, offset in offsets.items():

@@ -1,7 +1,7 @@
 """Every setting, with its default and its environment variable (FAIRSTARS_ plus the name)."""
 
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
@@ -74,6 +74,10 @@ class Settings:
         except msgspec.ValidationError as error:
             problem, _, name = str(error).partition(" - at `$.")
             raise FairstarsError(f"{variable(name.rstrip('`'))}: {problem}") from None
+
+    def to_env(self) -> dict[str, str]:
+        """The variables that give a child process these settings."""
+        return {variable(k): str(v) for k, v in asdict(self).items() if v is not None}
 
 
 def variable(setting: str) -> str:

@@ -13,6 +13,7 @@ from kafka.errors import (
 from kafka.protocol.consumer import IsolationLevel
 
 from fairstars.errors import FairstarsError
+from fairstars.events import MAX_EVENT_BYTES
 from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
 from fairstars.settings import Settings
 
@@ -22,7 +23,11 @@ _DAY_MS = 86_400_000
 def _configurations(settings: Settings) -> dict[str, dict[str, str]]:
     return {
         # A rebuild replays this topic, so it keeps everything.
-        settings.topic: {"retention.ms": "-1", "retention.bytes": "-1"},
+        settings.topic: {
+            "retention.ms": "-1",
+            "retention.bytes": "-1",
+            "max.message.bytes": str(MAX_EVENT_BYTES + 100_000),
+        },
         # Without a limit on the lag, a quiet topic would keep an erased review for ever.
         settings.scored_topic: {
             "cleanup.policy": "compact",

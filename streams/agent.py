@@ -58,17 +58,17 @@ class Agent:
                 if batch.epoch == self._source.epoch:
                     scored = await self._score(batch.runs)  # 1. decode, 2. score
                     stored = self._in_redis(self._writer.write, scored.chunks)  # 3. store
-                    await storing.put((batch, scored, stored, time.monotonic(), acknowledge))
+                    await storing.put((batch, scored, stored, acknowledge))
 
     async def _finish(self, storing: "asyncio.Queue[tuple[Any, ...]]") -> None:
         while True:
-            batch, scored, stored, began, acknowledge = await storing.get()
+            batch, scored, stored, acknowledge = await storing.get()
             try:
                 written = await stored
             except LostWrites:
                 await self._replay_losses(batch)
                 continue
-            await self._publish(scored, written, began)  # 4. publish
+            await self._publish(scored, written)  # 4. publish
             if scored.refused and self._dead_letters:
                 await self._dead_letters.publish(scored.refused)
             acknowledge()  # 5. acknowledge
@@ -97,7 +97,7 @@ class Agent:
             metrics.REPLAYS.inc()
             self._source.rewind(offsets)
 
-    async def _publish(self, scored: Scored, written: Written, began: float) -> None:
+    async def _publish(self, scored: Scored, written: Written) -> None:
         """Publish, and see that each review's newest version is also its last scored event.
 
         Another worker may publish a newer version just before this one publishes an older. So
@@ -110,13 +110,8 @@ class Agent:
                 return
             ids = list({scored.changes[row].review_id for row in doubtful})
             standing = await self._aside(self._writer.database.records, ids)
-            # After a long pause, this worker's partitions may already belong to another.
-            owner = time.monotonic() - began < self._settings.session_seconds / 2
-            newer = [
-                at
-                for at in (position(record.version) for record in standing if record)
-                if not (owner and self._source.will_deliver(at))
-            ]
+            places = (position(record.version) for record in standing if record)
+            newer = [place for place in places if not self._source.will_deliver(place)]
             records = await self._aside(read_positions, self._settings, newer)
             scored = await self._score(
                 [(None, page) for page in pages(records.values(), MESSAGES_PER_CALL)]

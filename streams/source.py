@@ -50,6 +50,7 @@ class Source(ConsumerRebalanceListener):
         self._unplaced: list[TopicPartition] = []
         self._committed: dict[TopicPartition, int] = {}
         self._beat_at = 0.0
+        self._session = settings.session_seconds
         session_ms = int(settings.session_seconds * 1000)
         self._consumer = AIOKafkaConsumer(
             **connection(settings),
@@ -197,23 +198,26 @@ class Source(ConsumerRebalanceListener):
         offsets = {self._place(partition): at for partition, at in self.acknowledged.items()}
         self.lag = self._measure_lag()
         # An unchanged commit still shows that Kafka answers.
-        if offsets == self._committed and time.monotonic() < self.heard_at + 3:
+        now = time.monotonic()
+        if offsets == self._committed and now < self.heard_at + min(3, self._session / 4):
             return
         try:
             if offsets:
                 async with asyncio.timeout(2):
                     await self._consumer.commit(offsets)
-            self._committed, self.heard_at = offsets, time.monotonic()
+            self._committed, self.heard_at = offsets, now
         except (TimeoutError, CommitFailedError, IllegalStateError) as error:
             log.debug("commit skipped: %r", error)
         except KafkaError as error:
             log.warning("commit failed", extra={"cause": repr(error)})
 
     def will_deliver(self, position: Position) -> bool:
-        """Whether this member has yet to acknowledge the record at `position`."""
+        """Whether this member is sure to have the record at `position` still to acknowledge."""
         partition, offset = position
         within = self.limits is None or offset < self.limits.get(partition, 0)
-        return within and offset >= self.acknowledged.get(partition, offset + 1)
+        # After a long pause, these partitions may already belong to another member.
+        owner = time.monotonic() - self.heard_at < self._session / 2
+        return owner and within and offset >= self.acknowledged.get(partition, offset + 1)
 
     def _measure_lag(self) -> int:
         ends = {

@@ -96,7 +96,7 @@ class BatchApp(faust.App):
         self._fail = fail
 
         @self.agent(self.topic(source.topic, schema=_Unchanged()), concurrency=1)
-        async def score_reviews(stream: faust.Stream) -> None:
+        async def score_reviews(stream: Any) -> None:
             await self.guarded(process(_deliveries(stream)))
 
     async def guarded(self, work: Coroutine[Any, Any, None]) -> None:

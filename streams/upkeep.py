@@ -44,5 +44,5 @@ class Upkeep:
         key, running = f"{self._writer.keys.prefix}:primaries", ",".join(runs).encode()
         if self._database.ask("GET", key) != running:
             log.info("the Cluster has new primaries; reconciling its shards")
-            Audit(self._writer, repair=True).run()
+            Audit(self._writer, repair=True, after_loss=True).run()
             self._database.ask("SET", key, running)

@@ -32,11 +32,21 @@ class Finding(NamedTuple):
 
 
 class Audit:
-    """Safe beside live traffic: what is merely changing is looked at again, and not reported."""
+    """Safe beside live traffic: what is merely changing is looked at again, and not reported.
+
+    `after_loss` mends every doubt at first sight instead. Remedies are harmless where nothing
+    was wrong, and a fault must not hide behind the replay that follows a loss.
+    """
 
     def __init__(
-        self, writer: Writer, *, repair: bool, progress: Callable[[int], object] = lambda _: None
+        self,
+        writer: Writer,
+        *,
+        repair: bool,
+        after_loss: bool = False,
+        progress: Callable[[int], object] = lambda _: None,
     ) -> None:
+        self._after_loss = after_loss
         self.reviews = 0
         self._writer = writer
         self._database = writer.database
@@ -70,7 +80,7 @@ class Audit:
     ) -> Iterator[Finding]:
         for many in pages(ids, 50 * _IDS_A_PAGE):
             findings = [found for page in pages(many, _IDS_A_PAGE) for found in check(page)]
-            for _ in range(_SECOND_LOOKS):
+            for _ in range(0 if self._after_loss else _SECOND_LOOKS):
                 if findings:
                     time.sleep(0.2)
                     again = pages({finding.id for finding in findings}, _IDS_A_PAGE)
@@ -84,22 +94,21 @@ class Audit:
             self._progress(len(many))
             yield from findings
 
-    def _still(
+    def _read(
         self, ids: list[str], key_of: Callable[[str], str], shown: Callable[[list[str]], dict]
-    ) -> Iterator[tuple[str, bytes | None, dict[str, bytes], Any]]:
-        """Each id's totals, reviews and public figures, unless they changed while being read."""
+    ) -> Iterator[tuple[str, bytes | None, dict[str, bytes], Any, bool]]:
+        """Each id's totals, reviews and public figures, and whether they held still meanwhile."""
         keys = list(map(key_of, ids))
         before = self._database.send(("HGET", key, TOTALS) for key in keys)
         hashes, public = list(self._database.hashes(keys)), shown(ids)
         after = self._database.send(("HGET", key, TOTALS) for key in keys)
         for id, fields, totals, later in zip(ids, hashes, before, after, strict=True):
-            if totals == later:
-                reviews = {name.decode(): each for name, each in fields.items() if name != TOTALS}
-                yield id, totals, reviews, public.get(id)
+            reviews = {name.decode(): each for name, each in fields.items() if name != TOTALS}
+            yield id, totals, reviews, public.get(id), totals == later
 
     def _check_users(self, ids: list[str]) -> Iterator[Finding]:
         rule, held = self._stored.rule, []
-        for user, totals, reviews, shown in self._still(
+        for user, totals, reviews, shown, still in self._read(
             ids, self._keys.entries, self._queries.users
         ):
             entries = {id: Entry.read(packed) for id, packed in reviews.items()}
@@ -108,7 +117,7 @@ class Audit:
             count, total = len(residuals), sum(residuals)
             right = (len(entries), count, total, applied(rule.bias(total, count)))
             expected = (right, rule.user(user, total, count)) if entries else (None, None)
-            if (totals and UserTotals.read(totals), shown) != expected:
+            if still and (totals and UserTotals.read(totals), shown) != expected:
                 problem = f"holds {shown}; its reviews give {expected[1]}"
                 yield Finding("user", user, problem, ("recount_user", (user,)))
         yield from self._strays("user", "drop_entry", held)
@@ -116,7 +125,7 @@ class Audit:
     def _check_businesses(self, ids: list[str]) -> Iterator[Finding]:
         rule, held = self._stored.rule, []
         authors: dict[str, set[tuple[str, int]]] = defaultdict(set)
-        for business, totals, reviews, shown in self._still(
+        for business, totals, reviews, shown, still in self._read(
             ids, self._keys.edges, self._queries.ratings
         ):
             edges = {id: Edge.read(packed) for id, packed in reviews.items()}
@@ -129,7 +138,7 @@ class Audit:
             stars, bias = sum(e.stars for e in edges.values()), sum(e.bias for e in edges.values())
             right = (len(edges), stars, bias, histogram)
             expected = (right, rule.rating(business, *right[:3])) if edges else (None, None)
-            if (totals and BusinessTotals.read(totals), shown) != expected:
+            if still and (totals and BusinessTotals.read(totals), shown) != expected:
                 problem = f"holds {shown}; its reviews give {expected[1]}"
                 yield Finding("business", business, problem, ("recount_business", (business,)))
         yield from self._strays("business", "drop_edge", held)
@@ -153,11 +162,14 @@ class Audit:
             for user, packed in zip(page, totals, strict=True):
                 current = packed and UserTotals.read(packed).applied
                 behind = [business for business, bias in authors[user] if bias != current]
-                dirty = keys.dirty(keys.shard_of(keys.user(user))) if behind else None
-                if packed and behind and self._database.ask("ZSCORE", dirty, user) is None:
+                if packed and behind and (self._after_loss or not self._is_dirty(user)):
                     for business in behind:
                         problem = f"lacks the current bias of {user} ({current / 1000})"
                         yield Finding("business", business, problem, ("recount_user", (user,)))
+
+    def _is_dirty(self, user: str) -> bool:
+        dirty = self._keys.dirty(self._keys.shard_of(self._keys.user(user)))
+        return self._database.ask("ZSCORE", dirty, user) is not None
 
     def _check_reviews(self, ids: list[str]) -> Iterator[Finding]:
         places = []

@@ -7,11 +7,11 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fairstars.errors import FairstarsError
-from fairstars.settings import Settings, variable
+from fairstars.settings import Settings
 from fairstars.topics import ensure_topics
 from fairstars_app.local import LocalServers
 
@@ -30,7 +30,7 @@ class System:
     def run(self, command: str, *options: str) -> None:
         """Start a `fairstars` command in the background, with this system's settings alone."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("FAIRSTARS_")}
-        own = {variable(k): str(v) for k, v in asdict(self.settings).items() if v is not None}
+        own = self.settings.to_env()
         with (self._folder / f"{command}.log").open("w") as log:
             self._processes[command] = subprocess.Popen(
                 # -P keeps a `streams` package in the user's folder from replacing ours.

@@ -8,6 +8,8 @@ _CONFIG = {
     "bind": HOST,
     "appendonly": "yes",
     "appendfsync": "everysec",
+    # At the default of 64 MB, loading a history would fork a rewrite every few seconds.
+    "auto-aof-rewrite-min-size": "1gb",
     "save": '""',
     "maxmemory-policy": "noeviction",
 }

@@ -9,14 +9,10 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from dataclasses import asdict
-
-from fairstars.settings import variable
 
 
 def environment(settings):
-    given = {variable(name): str(v) for name, v in asdict(settings).items() if v is not None}
-    return os.environ | given
+    return os.environ | settings.to_env()
 
 
 def fairstars(settings, *arguments, check=True, **options):

@@ -1,7 +1,5 @@
-"""One filled store for these tests, and the rule for those that need a browser."""
+"""One filled store for these tests."""
 
-import os
-import shutil
 import socket
 from dataclasses import replace
 
@@ -11,24 +9,6 @@ from fairstars import Client, Settings
 from tests.rigs.reviews import produce, reviews
 from tests.rigs.worker import Worker
 from tests.web.rig import AWKWARD, serving
-
-_LEFT_OUT = pytest.StashKey[int]()
-
-
-def pytest_collection_modifyitems(config, items):
-    # In CI they stay, and fail.
-    if shutil.which("chromium") or os.environ.get("CI"):
-        return
-    left_out = [item for item in items if item.get_closest_marker("browser")]
-    items[:] = [item for item in items if item not in left_out]
-    config.hook.pytest_deselected(items=left_out)
-    config.stash[_LEFT_OUT] = len(left_out)
-
-
-def pytest_terminal_summary(terminalreporter, config):
-    if count := config.stash.get(_LEFT_OUT, 0):
-        notice = f"{count} browser tests did not run: there is no `chromium` on PATH."
-        terminalreporter.write_line(notice, yellow=True, bold=True)
 
 
 @pytest.fixture(scope="session")
