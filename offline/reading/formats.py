@@ -36,6 +36,8 @@ def _read_text(text: Text, columns: Columns, report: Report) -> Records:
         raise FairstarsError("it is empty")
     if text.head.lstrip()[:9].lower().startswith(("<!doctype", "<html", "<?xml")):
         raise FairstarsError("this is a web page or XML, not a file of reviews")
+    if text.head.lstrip().startswith(("```", "//", "/*")):
+        raise FairstarsError("it begins with a code fence or a comment: remove that first")
     if is_json(text.head):
         return read_json(text, columns, report)
     if is_snap(text.head):

@@ -24,6 +24,7 @@ from offline.reading.values import (
 )
 
 _ROWS_TO_SETTLE_DATES = 20_000
+_ROWS_TO_SEE_THE_SCALE = 200
 _TIMES = ("created_at", "updated_at")
 # JSON takes at most six bytes for a character, so a shorter review is surely within the limit.
 _SURELY_SMALL = MAX_EVENT_BYTES // 8
@@ -41,8 +42,29 @@ class Rows:
         self._business = business
         self._ids = DerivedIds()
         self._told_of_votes = False
+        self._too_high = 0
 
     def events(self, records: Records) -> Iterator[Review | Deletion]:
+        """Holds back the first few, as a ten-point file's low marks would pass for stars."""
+        events, held = self._events(records), []
+        try:
+            while len(held) + self._too_high < _ROWS_TO_SEE_THE_SCALE:
+                if (event := next(events, None)) is None:
+                    break
+                held.append(event)
+        except FairstarsError:
+            yield from held
+            raise
+        if self._too_high >= 3 and self._too_high * 3 > len(held):
+            raise FairstarsError(
+                f"{self._too_high} of the first {self._too_high + len(held)} values of "
+                f"{self._columns.mapping['stars']!r} are above 5: convert that scale to 1 to 5 "
+                "stars, or name another column with --column stars=NAME"
+            )
+        yield from held
+        yield from events
+
+    def _events(self, records: Records) -> Iterator[Review | Deletion]:
         ahead: deque[Any] = deque()
         while item := ahead.popleft() if ahead else next(records, None):
             number, record = item
@@ -81,7 +103,8 @@ class Rows:
 
         business = column("business_id")
         fields["business_id"] = read_id(cell(business)) if business else self._business
-        fields["stars"] = read_stars(cell(column("stars")))
+        fields["stars"] = stars = read_stars(cell(column("stars")))
+        self._too_high += stars > 5
         user = read_id(cell(column("user_id")))
         fields["user_id"] = private_user(user) if type(user) is str else user
         fields["text"] = read_text(cell(column("text")))

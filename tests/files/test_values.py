@@ -110,3 +110,8 @@ def test_identical_anonymous_rows_are_different_people(read, monkeypatch, rememb
     content = "sku,rating\n" + "a,5\nb,5\n" * 3
     assert len({review.review_id for review in read(content)}) == 6
     assert read(content) == read(content)
+
+
+def test_a_ten_point_scale_is_refused_before_any_row_passes_for_stars(read):
+    with pytest.raises(FairstarsError, match="4 of the first 6 values of 'rating' are above 5"):
+        read("sku,rating\n" + "".join(f"a,{mark}\n" for mark in (4, 9, 10, 5, 8, 7)))
