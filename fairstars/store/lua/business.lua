@@ -8,14 +8,19 @@ local EDGE, BUSINESS_TOTALS = '>I6I7HhH', '>I4I6i6HHI4I4I4I4I4'
 local NO_BUSINESS = pack(BUSINESS_TOTALS, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
 -- Rule.rating in fairstars/ratings.py is the reference.
-local function show_rating(business, count, star_sum, bias_sum)
+local function show_rating(business, count, star_sum, bias_sum, only_bias_changed)
   local adjusted = (star_sum - bias_sum) / count
   adjusted = adjusted < 1000 and 1000 or adjusted > 5000 and 5000 or adjusted
   local ranking = nearest((count * adjusted + m * prior) / (count + m))
   local raw = nearest(star_sum / count)
   adjusted = nearest(adjusted)
-  call('HSET', BUSINESS .. business .. '}', 'count', count,
-    'raw', decimal(raw), 'adjusted', decimal(adjusted), 'ranking', decimal(ranking))
+  local key = BUSINESS .. business .. '}'
+  if only_bias_changed then
+    call('HSET', key, 'adjusted', decimal(adjusted), 'ranking', decimal(ranking))
+  else
+    call('HSET', key, 'count', count,
+      'raw', decimal(raw), 'adjusted', decimal(adjusted), 'ranking', decimal(ranking))
+  end
   return ranking, adjusted > raw and adjusted - raw or raw - adjusted
 end
 
@@ -42,7 +47,8 @@ local function change_business(business, totals, old_stars, old_bias, stars, bia
 
   local ranking, moved, packed = 0, 0, nil
   if count > 0 then
-    ranking, moved = show_rating(business, count, star_sum, bias_sum)
+    local only_bias_changed = stars == old_stars and bias ~= old_bias
+    ranking, moved = show_rating(business, count, star_sum, bias_sum, only_bias_changed)
     packed = pack(BUSINESS_TOTALS, count, star_sum, bias_sum, ranking, moved,
       bins[1], bins[2], bins[3], bins[4], bins[5])
     if not totals then tally('businesses', 1) end
@@ -62,7 +68,9 @@ local function put_edge(business, id, revision, sequence, stars, bias, helpfulne
   if found[2] then
     local old_revision, old_sequence
     old_revision, old_sequence, old_stars, old_bias = unpack_fields(EDGE, found[2])
-    if revision < old_revision or revision == old_revision and sequence <= old_sequence then
+    if revision < old_revision then return end
+    -- A late writer exists only on a Cluster, so one server need not note an idle sequence.
+    if revision == old_revision and (sequence <= old_sequence or whole and bias == old_bias) then
       return
     end
   elseif removed_since('e', id, revision) then

@@ -5,7 +5,7 @@
 -- shrunk towards the depth that queries may reach asks to be refilled.
 
 local SUMMARY, BOARD = KEYS[1], prefix .. ':board:' .. tag
-local TRIM_AT, TRIM_TO, REFILL_BELOW = 3500, 2500, 1200
+local TRIM_AT, TRIM_TO, REFILL_BELOW = 3000, 2500, 1100
 
 local tallies = {}
 local function tally(name, change)
@@ -14,6 +14,7 @@ end
 
 local floors, touched = {}, {}
 local function place(board, member, old, new)
+  if old == new or old <= 0 and new <= 0 then return end
   local floor = floors[board]
   if not floor then
     floor = tonumber(call('HGET', SUMMARY, 'floor:' .. board) or 0)

@@ -8,7 +8,10 @@ local ENTRY, USER_TOTALS = '>I6HhH', '>I7I4I4i6hh'
 local NO_USER = pack(USER_TOTALS, 0, 0, 0, 0, 0, 0)
 local SWEEPS = prefix .. ':sweeps:' .. tag
 
+local marked = {}
 local function mark_dirty(user)
+  if marked[user] then return end
+  marked[user] = true
   call('ZADD', DIRTY, 'NX', now_ms, user)
   if not whole then outbox[#outbox + 1] = { 'dirty', shard } end
 end
@@ -33,6 +36,7 @@ local function change_user(user, totals, gained, old_residual, residual)
   if reviews <= 0 then
     call('DEL', USER .. user .. '}')
     call('ZREM', DIRTY, user)
+    marked[user] = nil
     call('HDEL', SWEEPS, user)
     if totals then tally('users', -1) end
     return nil
