@@ -57,8 +57,9 @@ def helpfulness_inputs(
     rest = out[HELPFULNESS_HEADS:]
     for star in range(5):
         rest[star] = max(0.0, 1 - abs(stars - star - 1))  # a half star is half of each neighbour
-    rest[5] = np.log(1.0 + measures.letters)
-    rest[6] = np.log(1.0 + measures.sentences)
+    # Length counts only as far as distinct known words fill it, so padding earns nothing.
+    rest[5] = np.log(1.0 + min(measures.letters, 12 * mass))
+    rest[6] = np.log(1.0 + min(measures.sentences, mass / 2))
     rest[7] = np.log(mass)
     rest[8] = min(ari(measures), 30.0)  # beyond this, it is only missing punctuation
     rest[9] = np.sqrt(comparative_index(measures))

@@ -7,7 +7,7 @@ from fairstars.text.tokens import WORD, Tokens, kind_of
 
 LEXICON_SLOTS = 2**19
 # What one word says about its text. The lexicon holds these, by word hash.
-COMMON, KNOWN, NEUTRAL, UNKNOWN, FOREIGN = 3, 1, 0, -2, -8
+COMMON, KNOWN, NEUTRAL, UNKNOWN, FOREIGN = 3, 1, 0, -2, -10
 
 
 @step

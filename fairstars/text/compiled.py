@@ -3,7 +3,11 @@
 import functools
 import hashlib
 import logging
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -35,15 +39,19 @@ def allocating_step(function: _Function) -> _Function:
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, and cache it on disk.
 
-    Numba caches beside the source, or in the user's cache folder if that is read-only.
+    The cache is in the first of these that is writable: NUMBA_CACHE_DIR, the source's folder,
+    the user's cache folder, a private temporary folder.
     """
     # Numba notices a change only in the kernel's own file, not in the steps that it calls.
     function.__qualname__ += f"_{_source_digest()}"
-    try:
+    with suppress(RuntimeError):
         return _compile(function, cache=True)
-    except RuntimeError:
-        _warn_uncached()
-        return _compile(function)
+    config: Any = numba.config
+    chosen, config.CACHE_DIR = config.CACHE_DIR, _private_folder()
+    try:
+        return _compile(function, cache=bool(config.CACHE_DIR))
+    finally:
+        config.CACHE_DIR = chosen
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
@@ -60,8 +68,16 @@ def _source_digest() -> str:
 
 
 @functools.cache
-def _warn_uncached() -> None:
+def _private_folder() -> str:
+    """Cached code is run as it is found, so nobody else may be able to write there."""
+    with suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"fairstars-kernels-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+        if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:
+            return str(folder)
     log.warning(
         "no folder can hold compiled code, so every start compiles it again: "
         "set NUMBA_CACHE_DIR to a writable folder"
     )
+    return ""

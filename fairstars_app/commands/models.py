@@ -51,19 +51,19 @@ def _print_report(report: Report) -> None:
     from offline.metrics import MIN_VOTES
     from offline.training.train import MIN_VOTED
 
-    stars, guess = report.stars, report.stars_baseline
+    stars, starter = report.stars, report.stars_starter
     click.echo(f"Trained on {stars.reviews:,} reviews ({report.tally}).")
     click.echo("Each figure is from users whom that part of the training did not see.\n")
+    models = {"this model": stars, "starter model": starter, "mean or mode": report.stars_baseline}
     print_table(
         ["Stars", "MSE", "Accuracy"],
-        [("this model", stars.mse, stars.accuracy), ("mean or mode", guess.mse, guess.accuracy)],
+        [(name, row.mse, row.accuracy) for name, row in models.items() if row],
         digits=3,
     )
-    if stars.mse > 0.7 * guess.mse:
-        click.echo(
-            "\nWarning: the text explains little of the stars, so biases will be noisy. Train on "
-            "more reviews, or compare the starter model with `fairstars evaluate`."
-        )
+    if starter and starter.mse < stars.mse - 0.01:
+        click.echo("\nThe starter model predicts these stars better. More reviews would help.")
+    if stars.mse > 0.7 * report.stars_baseline.mse:
+        click.echo("\nWarning: this model explains little of the stars, so biases will be noisy.")
     click.echo()
     if report.helpfulness is None or report.helpfulness_baseline is None:
         click.echo(

@@ -10,10 +10,10 @@ from fairstars.model.table import Table
 from offline.metrics import HELPFUL_RATIO
 from offline.training.corpus import FOLDS, Corpus
 from offline.training.heads import Head, TableShape, fit_table
-from offline.training.networks import averaged, fit_network, side_by_side
+from offline.training.networks import NetworkShape, averaged, fit_network, side_by_side
 
-SHAPE = TableShape(HELPFULNESS_ORDERS, 2**17)
-UNITS = 8
+TABLE = TableShape(HELPFULNESS_ORDERS, 2**18)
+NETWORK = NetworkShape(units=16, penalty=30)
 
 
 def fit_helpfulness(
@@ -22,13 +22,13 @@ def fit_helpfulness(
     """Return the model, its mean inputs, and out-of-fold predictions for the voted reviews."""
     corpus = corpus[corpus.total_votes > 0]
     random, folds = np.random.default_rng(seed), corpus.folds(seed)
-    table, inputs = fit_table(corpus, folds, _heads(corpus), SHAPE, _inputs_of, random, advance)
+    table, inputs = fit_table(corpus, folds, _heads(corpus), TABLE, _inputs_of, random, advance)
     inputs, folds, ratios = inputs[corpus.voted], folds[corpus.voted], corpus.ratios[corpus.voted]
     networks, predictions = [], np.empty((2, len(ratios)))
     for fold in range(FOLDS):
         held = folds == fold
-        ratio = fit_network(inputs[~held], ratios[~held], None, UNITS, random)
-        helpful = fit_network(inputs[~held], ratios[~held] > HELPFUL_RATIO, 2, UNITS, random)
+        ratio = fit_network(inputs[~held], ratios[~held], None, NETWORK, random)
+        helpful = fit_network(inputs[~held], ratios[~held] > HELPFUL_RATIO, 2, NETWORK, random)
         networks.append(side_by_side([ratio, helpful]))
         predictions[:, held] = helpfulness_from(networks[-1], inputs[held])
         advance()
@@ -39,13 +39,13 @@ def _heads(corpus: Corpus) -> list[Head]:
     """In the order of the model's first inputs."""
     ratios, votes, stars = corpus.ratios, corpus.total_votes, corpus.stars
     # A ratio of few votes is noisy, but still worth something.
-    trust = votes / (votes + 5)
-    centred = ratios - ratios.mean()
+    trust = votes / (votes + 20)
+    centred, helpful = ratios - ratios.mean(), ratios > HELPFUL_RATIO
     return [
-        Head(centred, 0.5 * trust),
-        Head(ratios > HELPFUL_RATIO, 0.5 * trust),
-        Head(centred, 0.5 * trust * (stars <= 3)),
-        Head(centred, 0.5 * trust * (stars > 3)),
+        Head(centred, trust),
+        Head(helpful, 0.3 * trust, classes=helpful),
+        Head(centred, trust * (stars <= 3)),
+        Head(centred, trust * (stars > 3)),
         Head(np.log(votes) - np.log(votes).mean(), 0.3),
         Head(stars - stars.mean(), 0.5),
     ]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fairstars.model import folder
 from fairstars.model.language import (
     COMMON,
     FOREIGN,
@@ -24,6 +25,7 @@ from offline.training.corpus import Corpus
 _COMMON_SHARE = 0.005
 _NATIVE_SHARE = 0.01  # for a word on the foreign list
 _KNOWN_SHARE = 2e-5
+_SMALL_CORPUS = 20_000
 
 
 def fit_lexicon(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +38,16 @@ def fit_lexicon(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     for _ in range(2):
         counts, readable = _count_readable(corpus, lexicon)
         lexicon = _lexicon(counts, int(readable.sum()))
+    if len(corpus) < _SMALL_CORPUS:
+        lexicon = _widened(lexicon, corpus)
     return lexicon, _count_readable(corpus, lexicon)[1]
+
+
+def _widened(lexicon: np.ndarray, corpus: Corpus) -> np.ndarray:
+    """A small corpus misses everyday words. If it is English, add those that the starter knows."""
+    english = folder.load(folder.STARTER)[1].lexicon
+    is_english = len(corpus) and _count_readable(corpus, english)[1].mean() > 0.5
+    return np.maximum(lexicon, english) if is_english else lexicon
 
 
 def _lexicon(counts: np.ndarray, reviews: int) -> np.ndarray:

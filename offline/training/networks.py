@@ -1,9 +1,12 @@
 """Fit small scikit-learn networks, one for each fold, and join them into one that is served."""
 
+import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from fairstars.model.network import Network
@@ -11,17 +14,20 @@ from fairstars.model.network import Network
 # A few hundred weights gain nothing from more.
 _MAX_SAMPLES = 200_000
 _BATCH = 256
-_ABSENT = -30.0  # the log odds of a class that training never saw
-STEPS = 3000
-PENALTY = 1.0
-RATE = 0.01
+_ROUNDS = 12
+_RATE = 0.01
+
+
+class NetworkShape(NamedTuple):
+    units: int
+    penalty: float  # on the squared weights, against the loss summed over all reviews
 
 
 def fit_network(
     inputs: np.ndarray,
     target: np.ndarray,
     classes: int | None,
-    units: int,
+    shape: NetworkShape,
     random: np.random.Generator,
 ) -> Network:
     """Predict a number, or log odds: one for 2 `classes`, else one for each class."""
@@ -33,29 +39,47 @@ def fit_network(
     inputs = (inputs - mean) / spread
     centre, scale = (0.0, 1.0) if classes else (target.mean(), max(target.std(), 1e-3))
 
-    batch = min(_BATCH, len(inputs))
     estimator = (MLPClassifier if classes else MLPRegressor)(
-        hidden_layer_sizes=(units,),
-        alpha=PENALTY * 30 * batch / len(inputs),  # the same prior, however much data there is
-        batch_size=batch,
+        hidden_layer_sizes=(shape.units,),
+        alpha=shape.penalty * _BATCH / len(inputs),
+        batch_size=_BATCH,
+        max_iter=1,
+        warm_start=True,
+        shuffle=False,
         random_state=int(random.integers(2**31)),
     )
-    known = {"classes": np.arange(classes)} if classes else {}
     target = target.astype(int) if classes else ((target - centre) / scale).astype(np.float32)
-    # Each call is one pass. The rate falls to nothing, so that the fit ends calibrated.
-    rounds = 12
-    for done in range(rounds):
-        rate = RATE * (1 - done / rounds) ** 2
-        estimator.learning_rate_init = rate
-        if hasattr(estimator, "_optimizer"):
-            estimator._optimizer.learning_rate_init = rate
-        rows = np.resize(random.permutation(len(inputs)), batch * STEPS // rounds)
-        estimator.partial_fit(inputs[rows], target[rows], **known)
+    # Enough steps for 40 passes over a small sample, or a few over a large one.
+    per_round = _BATCH * int(np.clip(40 * len(inputs) // _BATCH, 240, 3000) // _ROUNDS)
+    for done in range(_ROUNDS):
+        # The rate falls to nearly nothing, so that the fit ends calibrated.
+        estimator.set_params(learning_rate_init=_RATE * (1 - done / _ROUNDS) ** 2)
+        rows = np.resize(random.permutation(len(inputs)), per_round)
+        drawn, wanted = inputs[rows], target[rows]
+        if classes:
+            # An average review of each class gives even an absent class its output.
+            drawn[:classes], wanted[:classes] = 0, range(classes)
+        _fit_once(estimator, drawn, wanted)
 
     (first, second), (first_bias, second_bias) = estimator.coefs_, estimator.intercepts_
     first = np.vstack([first / spread[:, None], first_bias - (mean / spread) @ first])
     second = np.column_stack([second.T * scale, second_bias * scale + centre])
     return _network(limits, first, second)
+
+
+def _fit_once(
+    estimator: MLPClassifier | MLPRegressor, inputs: np.ndarray, target: np.ndarray
+) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        # scikit-learn turns Ctrl-C into a warning, and returns a half-trained network.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            estimator.fit(inputs, target)
+        except UserWarning as warning:
+            if "interrupted" in str(warning):
+                raise KeyboardInterrupt from None
+            raise
 
 
 def averaged(networks: Sequence[Network]) -> Network:

@@ -13,10 +13,10 @@ from fairstars.text.compiled import kernel
 from fairstars.text.scan import buffers_for, scan_text
 from offline.training.corpus import FOLDS, Corpus
 from offline.training.heads import Head, TableShape, fit_table
-from offline.training.networks import averaged, fit_network
+from offline.training.networks import NetworkShape, averaged, fit_network
 
-SHAPE = TableShape(STAR_ORDERS, 2**19)
-UNITS = 16
+TABLE = TableShape(STAR_ORDERS, 2**19)
+NETWORK = NetworkShape(units=16, penalty=10)
 
 
 def fit_stars(
@@ -24,13 +24,13 @@ def fit_stars(
 ) -> tuple[StarModel, np.ndarray]:
     """Return the model, and five out-of-fold probabilities for each review."""
     random, folds = np.random.default_rng(seed), corpus.folds(seed)
-    table, inputs = fit_table(corpus, folds, _heads(corpus), SHAPE, _inputs_of, random, advance)
+    table, inputs = fit_table(corpus, folds, _heads(corpus), TABLE, _inputs_of, random, advance)
     # A half star goes to either neighbour at random, which keeps the expected star unbiased.
     classes = np.floor(corpus.stars - 1 + random.random(len(corpus))).clip(0, 4)
     networks, probabilities = [], np.empty((len(corpus), 5))
     for fold in range(FOLDS):
         held = folds == fold
-        networks.append(fit_network(inputs[~held], classes[~held], 5, UNITS, random))
+        networks.append(fit_network(inputs[~held], classes[~held], 5, NETWORK, random))
         probabilities[held] = softmax(forward_all(networks[-1], inputs[held]), axis=1)
         advance()
     return StarModel(table, averaged(networks)), probabilities

@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Review
-from fairstars.model import folder
+from fairstars.model import Model, folder
 from fairstars.model.held_out import hold_out
+from fairstars.model.scoring import score_batch
 from fairstars.model.weights import Weights
 from offline.metrics import (
     HELPFUL_RATIO,
@@ -41,6 +42,7 @@ class Report:
     voted: int
     stars: StarFigures
     stars_baseline: StarFigures
+    stars_starter: StarFigures | None  # None if it cannot read the language
     helpfulness: HelpfulnessFigures | None  # None if the starter's model was kept
     helpfulness_baseline: HelpfulnessFigures | None
 
@@ -70,7 +72,7 @@ def train_model(
             helpful_figures = helpfulness_figures(voted.ratios, *predictions)
             helpful_baseline = _helpfulness_baseline(voted.ratios)
         else:
-            _, starter = folder.load(folder.STARTER)
+            starter = Model.load().weights
             helpfulness, typical = starter.helpfulness, starter.typical_inputs
 
     report = Report(
@@ -79,12 +81,14 @@ def train_model(
         len(voted),
         star_figures(corpus.stars, probabilities),
         _star_baseline(corpus.stars),
+        _starter_figures(corpus),
         helpful_figures,
         helpful_baseline,
     )
     weights = Weights(stars, helpfulness, lexicon, hold_out(corpus.keys, probabilities), typical)
     prior = round(float(corpus.stars.mean()), 3)
-    return folder.save(out, weights, prior, asdict(report)), report
+    training = {name: value for name, value in asdict(report).items() if name != "stars_starter"}
+    return folder.save(out, weights, prior, training), report
 
 
 def _check_destination(out: Path) -> None:
@@ -117,6 +121,17 @@ def _star_baseline(stars: np.ndarray) -> StarFigures:
     """Always the mean, or for accuracy the commonest star."""
     commonest = np.bincount(whole_stars(stars)).max() / len(stars)
     return StarFigures(len(stars), float(stars.var()), float(commonest), 0.0)
+
+
+def _starter_figures(corpus: Corpus) -> StarFigures | None:
+    try:
+        starter = Model.load().weights
+    except FairstarsError:  # it is being rebuilt in a new format
+        return None
+    scored = (score_batch(starter, batch, corpus.stars[rows]) for rows, batch in corpus.batches())
+    probabilities = np.concatenate([shares for _, _, shares in scored])
+    read = probabilities.any(axis=1)
+    return star_figures(corpus.stars[read], probabilities[read]) if read.mean() > 0.95 else None
 
 
 def _helpfulness_baseline(ratios: np.ndarray) -> HelpfulnessFigures:
