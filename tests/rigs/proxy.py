@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 class _Relay(socketserver.BaseRequestHandler):
     def handle(self):
         self.doomed = False
-        with socket.create_connection(self.server.target) as redis, suppress(OSError):
+        with suppress(OSError), socket.create_connection(self.server.target) as redis:
             threading.Thread(target=self.forward, args=[redis], daemon=True).start()
             while (reply := redis.recv(65536)) and not self.doomed:
                 self.request.sendall(reply)
