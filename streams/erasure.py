@@ -10,8 +10,9 @@ from fairstars.publishing import Publisher
 from fairstars.records import read_ranges, write_records
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.layout import NONE, TOTALS
+from fairstars.store.layout import NONE
 from fairstars.store.rules import read_rule
+from fairstars.store.shelf import Shelf
 from fairstars.store.writer import Writer, chunks, stored_offsets
 from fairstars.topics import Topics, open_topics
 from fairstars.versions import event_time, version
@@ -49,8 +50,7 @@ def _reviews_of(
     """The user's stored reviews and those still on their way, each with its newest version."""
     settings = topics.settings
     stored = stored_offsets(database, ends)
-    [entries] = database.hashes([database.keys.entries(user_id)])
-    versions = {id.decode(): b"" for id in entries if id != TOTALS}
+    versions = {id.decode(): b"" for id in Shelf.of_users(database).items_of(user_id)}
     for event, at in _events(settings, stored, ends):
         if event.review_id in versions or (isinstance(event, Review) and event.user_id == user_id):
             versions[event.review_id] = max(at, versions.get(event.review_id, b""))

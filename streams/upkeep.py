@@ -4,7 +4,8 @@ import itertools
 import logging
 import threading
 
-from fairstars.store.audit import Audit, refill_boards
+from fairstars.store.audit import Audit
+from fairstars.store.boards import refill_boards
 from fairstars.store.connection import redis_errors
 from fairstars.store.database import pages
 from fairstars.store.writer import Writer

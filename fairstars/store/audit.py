@@ -3,19 +3,19 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fairstars.ratings import applied
 from fairstars.store.database import pages
 from fairstars.store.layout import (
     NONE,
-    TOTALS,
     BusinessTotals,
     Edge,
     Entry,
     UserTotals,
 )
 from fairstars.store.queries import Queries
+from fairstars.store.shelf import Shelf
 from fairstars.store.writer import Writer
 
 _IDS_A_PAGE = 200
@@ -52,6 +52,8 @@ class Audit:
         self._database = writer.database
         self._keys = writer.keys
         self._queries = Queries(writer.database)
+        self._users = Shelf.of_users(writer.database)
+        self._businesses = Shelf.of_businesses(writer.database)
         self._stored = writer.script.stored
         self._repair = repair
         self._progress = progress
@@ -59,16 +61,15 @@ class Audit:
     def run(self) -> list[Finding]:
         """What was wrong. With `repair`, each finding that has a remedy is mended."""
         return [
-            *self._examine(self._check_users, self._ids("u", "user", self._keys.entries)),
-            *self._examine(self._check_businesses, self._ids("e", "business", self._keys.edges)),
+            *self._examine(self._check_users, self._ids(self._users, "user")),
+            *self._examine(self._check_businesses, self._ids(self._businesses, "business")),
             *self._examine(self._check_reviews, self._review_ids()),
         ]
 
-    def _ids(self, private: str, public: str, key_of: Callable[[str], str]) -> Iterator[str]:
-        yield from self._database.ids(private)
+    def _ids(self, shelf: Shelf, public: Literal["business", "user"]) -> Iterator[str]:
+        yield from shelf.owners()
         for page in pages(self._database.ids(public)):
-            known = self._database.send(("EXISTS", key_of(id)) for id in page)
-            yield from (id for id, exists in zip(page, known, strict=True) if not exists)
+            yield from (id for id, head in zip(page, shelf.heads(page), strict=True) if not head)
 
     def _review_ids(self) -> Iterator[str]:
         for id, _ in self._database.live_records():
@@ -95,21 +96,19 @@ class Audit:
             yield from findings
 
     def _read(
-        self, ids: list[str], key_of: Callable[[str], str], shown: Callable[[list[str]], dict]
+        self, ids: list[str], shelf: Shelf, shown: Callable[[list[str]], dict]
     ) -> Iterator[tuple[str, bytes | None, dict[str, bytes], Any, bool]]:
         """Each id's totals, reviews and public figures, and whether they held still meanwhile."""
-        keys = list(map(key_of, ids))
-        before = self._database.send(("HGET", key, TOTALS) for key in keys)
-        hashes, public = list(self._database.hashes(keys)), shown(ids)
-        after = self._database.send(("HGET", key, TOTALS) for key in keys)
-        for id, fields, totals, later in zip(ids, hashes, before, after, strict=True):
-            reviews = {name.decode(): each for name, each in fields.items() if name != TOTALS}
+        before = shelf.heads(ids)
+        items, public = shelf.items(ids, before), shown(ids)
+        for id, fields, totals, later in zip(ids, items, before, shelf.heads(ids), strict=True):
+            reviews = {name.decode(): each for name, each in fields.items()}
             yield id, totals, reviews, public.get(id), totals == later
 
     def _check_users(self, ids: list[str]) -> Iterator[Finding]:
         rule, held = self._stored.rule, []
         for user, totals, reviews, shown, still in self._read(
-            ids, self._keys.entries, self._queries.users
+            ids, self._users, self._queries.users
         ):
             entries = {id: Entry.read(packed) for id, packed in reviews.items()}
             held += [(user, id, entry.revision) for id, entry in entries.items()]
@@ -126,7 +125,7 @@ class Audit:
         rule, held = self._stored.rule, []
         authors: dict[str, set[tuple[str, int]]] = defaultdict(set)
         for business, totals, reviews, shown, still in self._read(
-            ids, self._keys.edges, self._queries.ratings
+            ids, self._businesses, self._queries.ratings
         ):
             edges = {id: Edge.read(packed) for id, packed in reviews.items()}
             histogram = [0] * 5
@@ -156,10 +155,8 @@ class Audit:
                     yield Finding(kind, owner, f"still holds review {id}", remedy)
 
     def _outdated_biases(self, authors: dict[str, set[tuple[str, int]]]) -> Iterator[Finding]:
-        keys = self._keys
         for page in pages(authors):
-            totals = self._database.send(("HGET", keys.entries(user), TOTALS) for user in page)
-            for user, packed in zip(page, totals, strict=True):
+            for user, packed in zip(page, self._users.heads(page), strict=True):
                 current = packed and UserTotals.read(packed).applied
                 behind = [business for business, bias in authors[user] if bias != current]
                 if packed and behind and (self._after_loss or not self._is_dirty(user)):
@@ -172,26 +169,13 @@ class Audit:
         return self._database.ask("ZSCORE", dirty, user) is not None
 
     def _check_reviews(self, ids: list[str]) -> Iterator[Finding]:
-        places = []
-        for id, record in zip(ids, self._database.records(ids), strict=True):
-            if record and record.business_id:
-                if record.generation < self._stored.generation and not self._stored.replaying:
-                    yield Finding("review", id, "was not reached by the last rescore or rebuild")
-                places.append((id, record, "business", self._keys.edges(record.business_id)))
-                if record.user_id:
-                    places.append((id, record, "user", self._keys.entries(record.user_id)))
-        found = self._database.send(("HGET", key, id) for id, _, _, key in places)
-        for (id, record, kind, _), packed in zip(places, found, strict=True):
-            if not packed or int.from_bytes(packed[:6]) < record.revision:
-                yield Finding("review", id, f"is missing from its {kind}")
-
-
-def refill_boards(writer: Writer, shards: Sequence[str]) -> None:
-    """Lower the floors of some shards' boards, and offer every user and business again."""
-    database, keys = writer.database, writer.keys
-    floors = [f"floor:{board}" for board in ("top", "moved", "harsh", "generous")]
-    database.send(("HDEL", keys.summary(shard), *floors) for shard in shards)
-    for kind, step in (("u", "offer_user"), ("e", "offer_business")):
-        for page in pages(database.ids(kind)):
-            writer.script.deliver({step: [(id,) for id in page]})
-    database.send(("HDEL", keys.summary(shard), "refill") for shard in shards)
+        found = zip(ids, self._database.records(ids), strict=True)
+        live = {id: record for id, record in found if record and record.business_id}
+        for id, record in live.items():
+            if record.generation < self._stored.generation and not self._stored.replaying:
+                yield Finding("review", id, "was not reached by the last rescore or rebuild")
+        for kind, shelf in (("business", self._businesses), ("user", self._users)):
+            places = [(owner, id) for id in live if (owner := getattr(live[id], f"{kind}_id"))]
+            for (_, id), item in zip(places, shelf.pick(places), strict=True):
+                if not item or int.from_bytes(item[:6]) < live[id].revision:
+                    yield Finding("review", id, f"is missing from its {kind}")

@@ -2,12 +2,13 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeVar
 
 from fairstars.settings import Settings
 from fairstars.store.connection import connect, is_cluster, redis_errors
-from fairstars.store.layout import BUCKETS, Keys, Record, bucket_of
+from fairstars.store.layout import Keys, Record
 
 PAGE = 1000
 _Item = TypeVar("_Item")
@@ -62,36 +63,50 @@ class Database:
             return [self.redis]
         return [self.redis.get_redis_connection(node) for node in self.redis.get_primaries()]
 
-    def ids(self, *kinds: str) -> Iterator[str]:
-        """Ids behind keys of the given kinds: business, user, e or u. An id may come twice."""
+    def ids(self, kind: Literal["business", "user"]) -> Iterator[str]:
+        """The ids that have a public key. One may come twice."""
+        start = f"{self.keys.prefix}:{kind}:{{"
         with redis_errors(self.settings):
-            for kind in kinds:
-                start = f"{self.keys.prefix}:{kind}:{{"
-                for key in self.redis.scan_iter(match=f"{start}*", count=PAGE):
-                    name = key.decode().removeprefix(start)
-                    yield name.partition("}")[2] if len(kind) == 1 else name[:-1]
+            for key in self.redis.scan_iter(match=f"{start}*", count=PAGE):
+                yield key.decode().removeprefix(start)[:-1]
 
-    def hashes(self, keys: Sequence[str]) -> Iterator[dict[bytes, bytes]]:
-        """Each key's whole hash, read in pieces so that a large one does not block Redis."""
-        firsts = self.send(("HSCAN", key, 0, "COUNT", PAGE) for key in keys)
-        for key, (cursor, fields) in zip(keys, firsts, strict=True):
-            while cursor:
-                cursor, more = self.ask("HSCAN", key, cursor, "COUNT", PAGE)
-                fields |= more
-            yield fields
+    def scan(self, keys: Iterable[str]) -> Iterator[tuple[str, dict[bytes, bytes]]]:
+        """Hashes in pieces, so that a large one does not block Redis."""
+        for page in pages(keys, 256):
+            firsts = self.send(("HSCAN", key, 0, "COUNT", PAGE) for key in page)
+            for key, (cursor, fields) in zip(page, firsts, strict=True):
+                yield key, fields
+                while cursor:
+                    cursor, fields = self.ask("HSCAN", key, cursor, "COUNT", PAGE)
+                    yield key, fields
+
+    def fields(self, kind: str) -> Iterator[tuple[bytes, bytes]]:
+        """Everything in every shard's shared hash of one kind."""
+        for _, fields in self.scan(self.keys.shared(kind, shard) for shard in self.keys.shards):
+            yield from fields.items()
+
+    def look_up(self, kind: str, ids: Iterable[str], key_of: Callable[[str], str]) -> list[Any]:
+        """Fields of the shared hashes of one kind. `key_of` gives a name in an id's shard."""
+        ids, by_shard = list(ids), defaultdict(list)
+        for id in ids:
+            by_shard[self.keys.shard_of(key_of(id))].append(id)
+        asked = [(shard, page) for shard, theirs in by_shard.items() for page in pages(theirs)]
+        replies = self.send(("HMGET", self.keys.shared(kind, s), *page) for s, page in asked)
+        found = {}
+        for (_, page), values in zip(asked, replies, strict=True):
+            found.update(zip(page, values, strict=True))
+        return [found[id] for id in ids]
 
     def records(self, review_ids: Iterable[str]) -> list[Record | None]:
         """The standing version of each review."""
-        found = self.send(("HGET", self.keys.records(bucket_of(id)), id) for id in review_ids)
+        found = self.look_up("r", review_ids, self.keys.review)
         return [packed and Record.read(packed) for packed in found]
 
     def live_records(self) -> Iterator[tuple[str, Record]]:
         """Every review that is not deleted."""
-        for page in pages(map(self.keys.records, range(BUCKETS)), 64):
-            for fields in self.hashes(page):
-                for id, packed in fields.items():
-                    if (record := Record.read(packed)).business_id:
-                        yield id.decode(), record
+        for id, packed in self.fields("r"):
+            if (record := Record.read(packed)).business_id:
+                yield id.decode(), record
 
     def now(self) -> float:
         """Epoch seconds by Redis's clock, which is the one that marks users dirty."""

@@ -9,8 +9,6 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 FORMAT = 1
 NONE = 32767  # in place of a residual or a bias
-TOTALS = b""
-BUCKETS = 16384
 
 
 @functools.cache
@@ -50,14 +48,13 @@ class Keys:
     def user(self, user_id: str) -> str:
         return f"{self.prefix}:user:{{{user_id}}}"
 
-    def edges(self, business_id: str) -> str:
-        return f"{self.prefix}:e:{{{self.shard_of(self.business(business_id))}}}{business_id}"
+    def review(self, review_id: str) -> str:
+        """No such key exists; the name only picks the review's shard."""
+        return f"{self.prefix}:review:{{{review_id}}}"
 
-    def entries(self, user_id: str) -> str:
-        return f"{self.prefix}:u:{{{self.shard_of(self.user(user_id))}}}{user_id}"
-
-    def records(self, bucket: int) -> str:
-        return f"{self.prefix}:r:{{{bucket}}}"
+    def shared(self, kind: str, shard: str) -> str:
+        """The hash of a shard's review records (r), users (u) or businesses' edges (e)."""
+        return f"{self.prefix}:{kind}:{{{shard}}}"
 
     def summary(self, shard: str) -> str:
         return f"{self.prefix}:summary:{{{shard}}}"
@@ -67,11 +64,6 @@ class Keys:
 
     def board(self, shard: str, name: str) -> str:
         return f"{self.prefix}:board:{{{shard}}}{name}"
-
-
-def bucket_of(review_id: str) -> int:
-    """Review records share hashes, which Redis packs far more tightly than keys."""
-    return crc_hqx(review_id.encode(), 0) % BUCKETS
 
 
 def _signed(packed: bytes) -> int:

@@ -3,14 +3,15 @@
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from fairstars.answers import Adjustment, BusinessReview, Influence, Overview, UserReview
 from fairstars.errors import FairstarsError
 from fairstars.ratings import Rating, UserBias
 from fairstars.store.database import Database, pages
-from fairstars.store.layout import NONE, TOTALS, BusinessTotals, Edge, Entry
+from fairstars.store.layout import NONE, BusinessTotals, Edge, Entry
 from fairstars.store.rules import read_rule
+from fairstars.store.shelf import Shelf
 
 # The boards in lua/summary.lua keep more than this.
 MAX_DEPTH = 1000
@@ -31,6 +32,7 @@ class Queries:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._users, self._businesses = Shelf.of_users(database), Shelf.of_businesses(database)
 
     def ratings(self, business_ids: Iterable[Id]) -> dict[str, Rating]:
         """Many ratings in one round trip. A business with no live review is left out."""
@@ -74,7 +76,9 @@ class Queries:
         """Every bias, once each and in no order."""
         return self._all("user", self.users)
 
-    def _all(self, kind: str, read: Callable[[set[str]], dict[str, _Item]]) -> Iterator[_Item]:
+    def _all(
+        self, kind: Literal["business", "user"], read: Callable[[set[str]], dict[str, _Item]]
+    ) -> Iterator[_Item]:
         seen: set[str] = set()
         for page in pages(self._database.ids(kind)):
             new = set(page) - seen
@@ -116,20 +120,15 @@ class Queries:
 
     def star_counts(self, business_id: Id) -> list[int]:
         """How many live reviews give 1 to 5 stars. Half stars count with the star above."""
-        totals = self._database.ask("HGET", self._database.keys.edges(str(business_id)), TOTALS)
+        [totals] = self._businesses.heads([str(business_id)])
         return BusinessTotals.read(totals).histogram if totals else [0] * 5
-
-    def _reviews(self, key: str) -> Iterator[tuple[bytes, bytes]]:
-        [fields] = self._database.hashes([key])
-        fields.pop(TOTALS, None)
-        return iter(fields.items())
 
     def most_helpful(
         self, business_id: Id, limit: int = 10, offset: int = 0
     ) -> list[BusinessReview]:
         """A business's reviews, by predicted helpfulness."""
         depth = _depth(limit, offset)
-        reviews = self._reviews(self._database.keys.edges(str(business_id)))
+        reviews = self._businesses.items_of(str(business_id)).items()
         best = heapq.nlargest(depth, reviews, key=lambda row: (row[1][17:19], row[0]))[offset:]
         return [
             BusinessReview(
@@ -141,7 +140,7 @@ class Queries:
     def why(self, business_id: Id, limit: int = 10, offset: int = 0) -> Adjustment | None:
         """The reviewers whose bias moved a business's rating most; None if it has no review."""
         depth = _depth(limit, offset)
-        reviews = self._reviews(self._database.keys.edges(str(business_id)))
+        reviews = self._businesses.items_of(str(business_id)).items()
         # An edge ends with its bias, helpfulness and author.
         counts = Counter((packed[19:], packed[15:17]) for _, packed in reviews)
         rating, count = self.rating(business_id), counts.total()
@@ -161,7 +160,7 @@ class Queries:
     def user_reviews(self, user_id: Id, limit: int = 10, offset: int = 0) -> list[UserReview]:
         """A user's reviews, the latest to be scored first."""
         depth = _depth(limit, offset)
-        reviews = self._reviews(self._database.keys.entries(str(user_id)))
+        reviews = self._users.items_of(str(user_id)).items()
         latest = heapq.nlargest(depth, reviews, key=lambda row: (row[1][:6], row[0]))[offset:]
         return [
             UserReview(

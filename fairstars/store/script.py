@@ -17,7 +17,7 @@ from fairstars.store.connection import redis_errors
 from fairstars.store.database import Database, pages
 from fairstars.store.rules import claim_rule, read_rule
 
-_PARTS = ("call", "summary", "business", "user", "review", "sweep", "repair", "run")
+_PARTS = ("call", "shelf", "summary", "business", "user", "review", "sweep", "repair", "run")
 _SOURCE = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
 _SHA = hashlib.sha1(_SOURCE.encode(), usedforsecurity=False).hexdigest()
 
@@ -27,8 +27,8 @@ MESSAGES_PER_CALL = 250
 # The steps, in the order in which a Cluster must take them, each with the key that its first
 # field names. A step's messages may lead to later ones.
 _STEPS = {
-    "put_review": "records",
-    "check_review": "records",
+    "put_review": "review",
+    "check_review": "review",
     "drop_entry": "user",
     "put_entry": "user",
     "recount_user": "user",
@@ -37,7 +37,7 @@ _STEPS = {
     "put_edge": "business",
     "recount_business": "business",
     "offer_business": "business",
-    "forget_places": "records",
+    "forget_places": "review",
     "swept": "user",
 }
 

@@ -8,11 +8,11 @@ from msgspec import Raw
 from fairstars.events import Deletion, ScoredReview
 from fairstars.ratings import Rule
 from fairstars.store.database import Database, pages
-from fairstars.store.layout import NONE, bucket_of
+from fairstars.store.layout import NONE
 from fairstars.store.script import MESSAGES_PER_CALL, Call, Script
 from fairstars.versions import position
 
-_WIDTH = 9
+_WIDTH = 8
 _EDGES_PER_CALL = 300
 
 
@@ -32,7 +32,7 @@ class Chunk(NamedTuple):
 
     def residuals(self) -> tuple[int, int]:
         """How many residuals there are, and their sum in thousandths."""
-        column = self.fields[7::_WIDTH]
+        column = self.fields[6::_WIDTH]
         missing = column.count(NONE)
         return len(column) - missing, sum(column) - missing * NONE
 
@@ -59,13 +59,12 @@ def chunk(
         # Redis's MessagePack has no binary type, so the version goes as a string of 21 bytes.
         packed = Raw(b"\xb5" + version)
         if isinstance(change, Deletion):
-            fields += (bucket_of(id), row, id, packed, "", "", 0, NONE, 0)
+            fields += (id, row, packed, "", "", 0, NONE, 0)
             continue
         stars, predicted = int(change.stars * 1000 + 0.5), change.predicted_stars
         fields += (
-            bucket_of(id),
-            row,
             id,
+            row,
             packed,
             change.user_id or "",
             change.business_id,
@@ -143,7 +142,7 @@ class Writer:
         """
         rows = set()
         if NONE in written.biases:
-            for (_, row, _, packed, *_), bias in zip(_messages(batch), written.biases, strict=True):
+            for (_, row, packed, *_), bias in zip(_messages(batch), written.biases, strict=True):
                 partition, offset = position(bytes(packed)[1:])
                 if bias == NONE and offset < written.reached.get(partition, 0):
                     rows.add(row)

@@ -5,8 +5,8 @@ from fairstars.errors import RuleMismatch
 from fairstars.ratings import Rule, recompute
 from fairstars.store.audit import Audit
 from fairstars.store.database import Database
-from fairstars.store.layout import TOTALS
 from fairstars.store.script import LostWrites
+from fairstars.store.shelf import Shelf
 from fairstars.store.writer import Span, Writer, chunk
 from tests.rigs.store import RULE, scored, write
 
@@ -16,15 +16,16 @@ REVIEWS = [scored(f"r{n}", f"b{n % 5}", 1 + n % 4, f"u{n % 7}", 3.3) for n in ra
 def test_the_audit_finds_and_mends_each_kind_of_damage(writer, client):
     keys, redis = writer.keys, writer.database.redis
     write(writer, [*REVIEWS, scored("gone", "b2", 5, "u2", 1.0)])
-    before = {key: redis.hgetall(key) for key in (keys.edges("b2"), keys.entries("u2"))}
+    users, businesses = Shelf.of_users(writer.database), Shelf.of_businesses(writer.database)
+    before = [(businesses, "b2", *businesses.heads(["b2"])), (users, "u2", *users.heads(["u2"]))]
     write(writer, [Deletion("gone")])
 
     redis.hset(keys.business("b0"), "adjusted", "4.999")
     redis.hset(keys.business("ghost"), mapping={"count": 1, "raw": 1, "adjusted": 1, "ranking": 1})
     redis.delete(keys.user("u0"))
-    redis.hset(keys.edges("b1"), TOTALS, redis.hget(keys.edges("b3"), TOTALS)[:3] + bytes(37))
-    for key, fields in before.items():  # as if their shards had lost the delete
-        redis.hset(key, mapping=fields)
+    redis.hset(businesses.key("b1"), "b1", bytes(40) + businesses.heads(["b1"])[0][40:])
+    for shelf, owner, head in before:  # as if their shards had lost the delete
+        redis.hset(shelf.key(owner), owner, head)
 
     findings = Audit(writer, repair=True).run()
     assert {"b0", "b1", "b2", "ghost", "u0", "u2"} <= {finding.id for finding in findings}
@@ -40,7 +41,7 @@ def test_the_audit_finds_and_mends_each_kind_of_damage(writer, client):
 def test_a_review_that_only_a_replay_can_restore_is_reported(settings):
     writer = Writer(Database(settings), RULE)
     write(writer, [scored("r", "b", 4)])
-    writer.database.redis.delete(writer.keys.edges("b"), writer.keys.business("b"))
+    writer.database.redis.delete(writer.keys.shared("e", "0"), writer.keys.business("b"))
     [finding] = Audit(writer, repair=True).run()
     assert (finding.id, finding.remedy) == ("r", None)
 

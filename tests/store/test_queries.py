@@ -6,7 +6,7 @@ import pytest
 
 from fairstars import AsyncClient, Deletion, FairstarsError, Rating, UserBias
 from fairstars.ratings import recompute
-from fairstars.store.audit import refill_boards
+from fairstars.store.boards import refill_boards
 from fairstars.store.database import Database
 from fairstars.store.queries import Queries
 from fairstars.store.writer import Writer, chunks

@@ -23,7 +23,8 @@ from tests.rigs.store import at_time, scored
 
 USERS = ("u", "}u{", "{u}:é")
 BUSINESSES = ("b", "}", "a{b}c")
-REVIEW_IDS = st.sampled_from(("r1", "r2", "{r3}", "r4", "r5"))
+# Two long ids outgrow an owner's inline items, and one id lies within others.
+REVIEW_IDS = st.sampled_from(("r", "r2", "{r3}", "r4" * 120, "r5" * 120))
 REVIEWS = st.builds(
     scored,
     REVIEW_IDS,

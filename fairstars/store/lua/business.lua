@@ -1,11 +1,12 @@
 -- The business step. An edge is one review's absolute contribution to its business; only a newer
 -- edge replaces it, so retries and late writers are harmless.
 --
--- EDGES..business  review id -> revision, author's sequence, stars, bias, helpfulness, author
---                  TOTALS    -> count, star sum, bias sum, two board scores, five star counts
+-- totals  count, star sum, bias sum, two board scores, five star counts
+-- item    revision, author's sequence, stars, bias, helpfulness, author
 
 local EDGE, BUSINESS_TOTALS = '>I6I7HhH', '>I4I6i6HHI4I4I4I4I4'
 local NO_BUSINESS = pack(BUSINESS_TOTALS, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+local businesses = new_shelf(prefix .. ':e:' .. tag, #NO_BUSINESS)
 
 -- Rule.rating in fairstars/ratings.py is the reference.
 local function show_rating(business, count, star_sum, bias_sum, only_bias_changed)
@@ -62,34 +63,30 @@ local function change_business(business, totals, old_stars, old_bias, stars, bia
 end
 
 local function put_edge(business, id, revision, sequence, stars, bias, helpfulness, user)
-  local key = EDGES .. business
-  local found = call('HMGET', key, TOTALS, id)
+  local totals, old = businesses.item(business, id)
   local old_stars, old_bias = 0, 0
-  if found[2] then
+  if old then
     local old_revision, old_sequence
-    old_revision, old_sequence, old_stars, old_bias = unpack_fields(EDGE, found[2])
+    old_revision, old_sequence, old_stars, old_bias = unpack_fields(EDGE, old)
     if revision < old_revision then return end
     -- A late writer exists only on a Cluster, so one server need not note an idle sequence.
     if revision == old_revision and (sequence <= old_sequence or whole and bias == old_bias) then
       return
     end
-  elseif removed_since('e', id, revision) then
+  elseif not whole and removed_since('e', id, revision) then
     return
   end
-  call('HSET', key, TOTALS, change_business(business, found[1], old_stars, old_bias, stars, bias),
-    id, pack(EDGE, revision, sequence, stars, bias, helpfulness) .. user)
+  businesses.put(business, change_business(business, totals, old_stars, old_bias, stars, bias),
+    id, old, pack(EDGE, revision, sequence, stars, bias, helpfulness) .. user)
 end
 
 local function drop_edge(business, id, revision)
   note_removal('e', id, revision)
-  local key = EDGES .. business
-  local found = call('HMGET', key, TOTALS, id)
-  if not found[2] then return end
-  local old_revision, _, stars, bias = unpack_fields(EDGE, found[2])
+  local totals, old = businesses.item(business, id)
+  if not old then return end
+  local old_revision, _, stars, bias = unpack_fields(EDGE, old)
   if old_revision >= revision then return end
-  local totals = change_business(business, found[1], stars, bias, 0, 0)
-  if totals then call('HSET', key, TOTALS, totals) else call('HDEL', key, TOTALS) end
-  call('HDEL', key, id)
+  businesses.put(business, change_business(business, totals, stars, bias, 0, 0), id, old, nil)
 end
 
 local send_edge, send_drop_edge = via('put_edge', put_edge), via('drop_edge', drop_edge)

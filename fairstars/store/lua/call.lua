@@ -1,5 +1,5 @@
--- The files of this folder are joined into one script: call, summary, business, user, review,
--- sweep, repair, run. docs/architecture.md describes the keys that they share.
+-- The files of this folder are joined into one script: call, shelf, summary, business, user,
+-- review, sweep, repair, run. docs/architecture.md describes the keys that they share.
 --
 -- KEYS[1]  the shard's summary hash; every other key of a call is in the same shard
 -- ARGV[1]  MessagePack: key prefix, shard tag, whether the shard holds everything, the rule's
@@ -16,12 +16,9 @@ local prefix, shard, whole, rule_text, generation, k, min_reviews, m, prior =
   unpack(cmsgpack.unpack(ARGV[1]))
 
 local NONE = 32767 -- in place of a residual or a bias
-local TOTALS = '' -- the field that holds a hash's sums; no review id is empty
 
 local tag = '{' .. shard .. '}'
-local USER, USER_REVIEWS = prefix .. ':user:{', prefix .. ':u:' .. tag
-local BUSINESS, EDGES = prefix .. ':business:{', prefix .. ':e:' .. tag
-local REVIEWS = prefix .. ':r:{'
+local USER, BUSINESS = prefix .. ':user:{', prefix .. ':business:{'
 local DIRTY = prefix .. ':dirty:' .. tag
 
 -- Revisions and sequence numbers start from the clock, so that they still rise after a failover
@@ -54,7 +51,7 @@ end
 -- steps are atomic together, and no such note is needed.
 local REMOVED = prefix .. ':removed:' .. tag
 local function removed_since(side, id, revision)
-  return not whole and tonumber(call('HGET', REMOVED, side .. id) or 0) > revision
+  return tonumber(call('HGET', REMOVED, side .. id) or 0) > revision
 end
 local function note_removal(side, id, revision)
   if not whole and not removed_since(side, id, revision) then

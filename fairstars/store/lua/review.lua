@@ -1,12 +1,13 @@
 -- The review step. It decides which version of a review is the newest, and knows its author and
 -- business, which a delete need not name. A delete leaves its version behind as a marker.
 --
--- REVIEWS..bucket  review id -> version, generation, revision, then places (author, business).
---                  The first place is the current one, with no business if the review is deleted.
---                  On a Cluster, former places follow until the review has been taken from them.
+-- A record is the version, generation and revision, then places (author, business). The first
+-- place is the current one, with no business if the review is deleted. On a Cluster, former places
+-- follow until the review has been taken from them.
 
 local HEAD, PLACE = '>c21HI6', '>Hc0Hc0'
 local RECORD = HEAD .. 'Hc0Hc0'
+local records = cached_hash(prefix .. ':r:' .. tag)
 
 -- Lua's own comparison of strings follows the server's locale.
 local function older(version, other)
@@ -17,19 +18,17 @@ local function older(version, other)
   return false
 end
 
-local function forget_places(bucket, id, revision)
-  local key = REVIEWS .. bucket .. '}'
-  local record = call('HGET', key, id)
+local function forget_places(id, revision)
+  local record = records.get(id)
   if not record then return end
   local _, _, stored_revision, _, _, after = unpack_fields(RECORD, record)
-  if stored_revision == revision then call('HSET', key, id, record:sub(1, after - 1)) end
+  if stored_revision == revision then records.set(id, record:sub(1, after - 1)) end
 end
 
 local send_forget_places = via('forget_places', forget_places)
 
 -- Returns the revision under which the review now stands, or nil for a stale version.
-local function replace(key, bucket, id, version, user, business)
-  local record = call('HGET', key, id)
+local function replace(record, id, version, user, business)
   local old_version, old_generation, revision, at = unpack_fields(HEAD, record)
   if version == old_version then
     if generation < old_generation then return nil end
@@ -53,20 +52,21 @@ local function replace(key, bucket, id, version, user, business)
       end
     end
   end
-  if former ~= '' then send_forget_places(bucket, id, revision) end
+  if former ~= '' then send_forget_places(id, revision) end
   if not duplicate then
-    call('HSET', key, id,
+    records.set(id,
       pack(RECORD, version, generation, revision, #user, user, #business, business) .. former)
   end
   return revision
 end
 
-local function put_review(bucket, row, id, version, user, business, stars, residual, helpfulness)
-  local key, revision = REVIEWS .. bucket .. '}', now_ms
-  local record = pack(RECORD, version, generation, revision, #user, user, #business, business)
-  if call('HSETNX', key, id, record) == 0 then
-    revision = replace(key, bucket, id, version, user, business)
+local function put_review(id, row, version, user, business, stars, residual, helpfulness)
+  local record, revision = records.get(id), now_ms
+  if record then
+    revision = replace(record, id, version, user, business)
     if not revision then return answer(row, NONE) end
+  else
+    records.set(id, pack(RECORD, version, generation, revision, #user, user, #business, business))
   end
   if user ~= '' then
     send_entry(user, row, id, revision, business, stars, residual, helpfulness)
@@ -77,7 +77,7 @@ local function put_review(bucket, row, id, version, user, business, stars, resid
 end
 
 -- Takes the same message as put_review, and reports the row if its version has been replaced.
-local function check_review(bucket, row, id, version)
-  local record = call('HGET', REVIEWS .. bucket .. '}', id)
+local function check_review(id, row, version)
+  local record = records.get(id)
   if record and record:sub(1, 21) ~= version then outbox[#outbox + 1] = { 'replaced', row } end
 end

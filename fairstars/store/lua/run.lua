@@ -20,17 +20,27 @@ local name, list, work = ARGV[3], cmsgpack.unpack(ARGV[2]), 0
 if name == 'sweep' then
   work = sweep(list[1], list[2])
 else
-  local step, width = unpack(({
-    put_review = { put_review, 9 }, check_review = { check_review, 9 },
-    forget_places = { forget_places, 3 },
-    put_entry = { put_entry, 8 }, drop_entry = { drop_entry, 3 },
-    put_edge = { put_edge, 8 }, drop_edge = { drop_edge, 3 },
-    swept = { swept, 3 },
-    recount_user = { recount_user, 1 }, recount_business = { recount_business, 1 },
-    offer_user = { offer_user, 1 }, offer_business = { offer_business, 1 },
+  -- Each step, the width of its messages, and the hash that their first field is in.
+  local step, width, hash = unpack(({
+    put_review = { put_review, 8, records }, check_review = { check_review, 8, records },
+    forget_places = { forget_places, 2, records },
+    put_entry = { put_entry, 8, users }, drop_entry = { drop_entry, 3, users },
+    put_edge = { put_edge, 8, businesses }, drop_edge = { drop_edge, 3, businesses },
+    swept = { swept, 3, users },
+    recount_user = { recount_user, 1, users }, offer_user = { offer_user, 1, users },
+    recount_business = { recount_business, 1, businesses },
+    offer_business = { offer_business, 1, businesses },
   })[name])
+  hash.fetch(list, 1, width)
+  if whole and step == put_review then
+    users.fetch(list, 4, width)
+    businesses.fetch(list, 5, width)
+  end
   for i = 1, #list, width do step(unpack(list, i, i + width - 1)) end
 end
+records.write()
+users.write()
+businesses.write()
 write_summary()
 for i, span in ipairs(spans) do
   if span[3] > reached[i] then call('HSET', SUMMARY, span[1], string.format('%d', span[3])) end

@@ -6,7 +6,7 @@
 
 -- Runs once the edges are written. The mark goes only if the bias held still for a whole pass.
 local function swept(user, began, cursor)
-  local totals = call('HGET', USER_REVIEWS .. user, TOTALS)
+  local totals = users.get(user)
   if totals and cursor ~= '0' then
     return call('HSET', SWEEPS, user, pack('>I7', began) .. cursor)
   end
@@ -20,34 +20,36 @@ end
 
 local send_swept = via('swept', swept)
 
-local function sweep_user(user, budget)
-  local key = USER_REVIEWS .. user
-  local sequence, _, _, _, _, applied =
-    unpack_fields(USER_TOTALS, call('HGET', key, TOTALS) or NO_USER)
+-- Add the next of a user's edges to `edges`, as flat messages. Returns the arguments of `swept`.
+local function gather(user, budget, edges)
+  local sequence, _, _, _, _, applied = unpack_fields(USER_TOTALS, users.get(user) or NO_USER)
   local began, cursor = sequence, '0'
   local pass = call('HGET', SWEEPS, user)
   if pass then began, cursor = unpack_fields('>I7', pass), pass:sub(8) end
 
-  local page = call('HSCAN', key, cursor, 'COUNT', budget)
-  local fields = page[2]
-  for i = 1, #fields, 2 do
-    local id, entry = fields[i], fields[i + 1]
-    if id ~= TOTALS then
-      local revision, stars, _, helpfulness, at = unpack_fields(ENTRY, entry)
-      send_edge(entry:sub(at), id, revision, sequence, stars, applied, helpfulness, user)
-    end
+  local items, next_cursor = users.page(user, cursor, budget)
+  local n = #edges
+  for i = 1, #items, 2 do
+    local revision, stars, _, helpfulness, at = unpack_fields(ENTRY, items[i + 1])
+    edges[n + 1], edges[n + 2], edges[n + 3] = items[i + 1]:sub(at), items[i], revision
+    edges[n + 4], edges[n + 5], edges[n + 6] = sequence, stars, applied
+    edges[n + 7], edges[n + 8], n = helpfulness, user, n + 8
   end
-  send_swept(user, began, page[1])
-  return #fields / 2
+  return { user, began, next_cursor }
 end
 
 -- Sweep the users who have waited longest, and at least `wait_ms`: waiting lets one pass serve
 -- several of a user's reviews. Returns the work done, in edges and users.
 local function sweep(budget, wait_ms)
-  local done = 0
-  for _, user in ipairs(call('ZRANGEBYSCORE', DIRTY, 0, now_ms - wait_ms, 'LIMIT', 0, 100)) do
-    done = done + 1 + sweep_user(user, budget - done)
+  local due = call('ZRANGEBYSCORE', DIRTY, 0, now_ms - wait_ms, 'LIMIT', 0, 100)
+  local edges, passes, done = {}, {}, 0
+  for i, user in ipairs(due) do
+    passes[i] = gather(user, budget - done, edges)
+    done = i + #edges / 8
     if done >= budget then break end
   end
+  if whole then businesses.fetch(edges, 1, 8) end
+  for i = 1, #edges, 8 do send_edge(unpack(edges, i, i + 7)) end
+  for _, pass in ipairs(passes) do send_swept(unpack(pass)) end
   return done
 end

@@ -1,11 +1,12 @@
 -- The user step. It takes out a review's stored contribution and adds the new one. When the bias
 -- that businesses see changes, the user's sequence rises and the user is marked for the sweep.
 --
--- USER_REVIEWS..user  review id -> revision, stars, residual, helpfulness, business
---                     TOTALS    -> sequence, reviews, residuals, their sum, bias, applied bias
+-- totals  sequence, reviews, residuals, their sum, bias, applied bias
+-- item    revision, stars, residual, helpfulness, business
 
 local ENTRY, USER_TOTALS = '>I6HhH', '>I7I4I4i6hh'
 local NO_USER = pack(USER_TOTALS, 0, 0, 0, 0, 0, 0)
+local users = new_shelf(prefix .. ':u:' .. tag, #NO_USER)
 local SWEEPS = prefix .. ':sweeps:' .. tag
 
 local marked = {}
@@ -55,21 +56,22 @@ local biases = {} -- by row: its author's bias as of that review, or NONE if it 
 local answer = via('answer', function(row, bias) biases[row] = bias end)
 
 local function put_entry(user, row, id, revision, business, stars, residual, helpfulness)
-  local key = USER_REVIEWS .. user
-  local found = call('HMGET', key, TOTALS, id)
+  local totals, old = users.item(user, id)
   local old_revision, old_residual, _ = 0, NONE, nil
-  if found[2] then old_revision, _, old_residual = unpack_fields(ENTRY, found[2]) end
-  if revision < old_revision or removed_since('u', id, revision) then return answer(row, NONE) end
+  if old then old_revision, _, old_residual = unpack_fields(ENTRY, old) end
+  if revision < old_revision or not whole and removed_since('u', id, revision) then
+    return answer(row, NONE)
+  end
 
-  local totals, sequence, bias, applied
-  if revision == old_revision and found[1] then
+  local sequence, bias, applied
+  if revision == old_revision then
     -- A duplicate goes on to the business, as the first try may have died half way.
-    sequence, _, _, _, bias, applied = unpack_fields(USER_TOTALS, found[1])
+    sequence, _, _, _, bias, applied = unpack_fields(USER_TOTALS, totals)
   else
-    local gained = found[1] and found[2] and 0 or 1
-    totals, sequence, bias, applied = change_user(user, found[1], gained, old_residual, residual)
-    call('HSET', key, TOTALS, totals,
-      id, pack(ENTRY, revision, stars, residual, helpfulness) .. business)
+    local gained = old and 0 or 1
+    totals, sequence, bias, applied = change_user(user, totals, gained, old_residual, residual)
+    users.put(user, totals, id, old,
+      pack(ENTRY, revision, stars, residual, helpfulness) .. business)
   end
   answer(row, bias)
   send_edge(business, id, revision, sequence, stars, applied, helpfulness, user)
@@ -77,14 +79,11 @@ end
 
 local function drop_entry(user, id, revision)
   note_removal('u', id, revision)
-  local key = USER_REVIEWS .. user
-  local found = call('HMGET', key, TOTALS, id)
-  if not found[2] then return end
-  local old_revision, _, residual = unpack_fields(ENTRY, found[2])
+  local totals, old = users.item(user, id)
+  if not old then return end
+  local old_revision, _, residual = unpack_fields(ENTRY, old)
   if old_revision >= revision then return end
-  local totals = change_user(user, found[1], -1, residual, NONE)
-  if totals then call('HSET', key, TOTALS, totals) else call('HDEL', key, TOTALS) end
-  call('HDEL', key, id)
+  users.put(user, (change_user(user, totals, -1, residual, NONE)), id, old, nil)
 end
 
 local send_entry, send_drop_entry = via('put_entry', put_entry), via('drop_entry', drop_entry)
