@@ -24,7 +24,14 @@ from streams.source import Batch, Source
 log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
-Delivery = tuple[Batch, Callable[[], object]]
+_Acknowledge = Callable[[], object]
+Delivery = tuple[Batch, _Acknowledge]
+_Storing = tuple[Batch, Scored, asyncio.Future[Written], _Acknowledge]
+_Published = tuple[Written, _Acknowledge]
+
+_BATCHES_QUEUED = 3
+_PUBLISHED_QUEUED = 16
+_ACKNOWLEDGE_SECONDS = 0.02  # One check of the order then serves several small batches.
 
 
 class Agent:
@@ -51,16 +58,21 @@ class Agent:
         self._redis_thread = ThreadPoolExecutor(1, "store")
 
     async def process(self, deliveries: AsyncIterable[Delivery]) -> None:
-        storing: asyncio.Queue[tuple[Any, ...]] = asyncio.Queue(1)
+        """Three tasks pass batches along in order, so that no server waits for another."""
+        storing: asyncio.Queue[_Storing] = asyncio.Queue(_BATCHES_QUEUED)
+        published: asyncio.Queue[_Published] = asyncio.Queue(_PUBLISHED_QUEUED)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._finish(storing))
+            tasks.create_task(self._publish(storing, published))
+            tasks.create_task(self._acknowledge(published))
             async for batch, acknowledge in deliveries:
                 if batch.epoch == self._source.epoch:
                     scored = await self._score(batch.runs)  # 1. decode, 2. score
                     stored = self._in_redis(self._writer.write, scored.chunks)  # 3. store
                     await storing.put((batch, scored, stored, acknowledge))
 
-    async def _finish(self, storing: "asyncio.Queue[tuple[Any, ...]]") -> None:
+    async def _publish(
+        self, storing: asyncio.Queue[_Storing], published: asyncio.Queue[_Published]
+    ) -> None:
         while True:
             batch, scored, stored, acknowledge = await storing.get()
             try:
@@ -68,12 +80,24 @@ class Agent:
             except LostWrites:
                 await self._replay_losses(batch)
                 continue
-            await self._publish(scored, written)  # 4. publish
+            await self._send(scored, written)  # 4. publish
             if scored.refused and self._dead_letters:
                 await self._dead_letters.publish(scored.refused)
-            acknowledge()  # 5. acknowledge
-            self.progressed_at = time.monotonic()
             metrics.observe(batch, scored, written)
+            await published.put((written, acknowledge))
+
+    async def _acknowledge(self, published: asyncio.Queue[_Published]) -> None:
+        while True:
+            done = [await published.get()]
+            done += [published.get_nowait() for _ in range(published.qsize())]
+            await self._restore_order([written for written, _ in done if written.biases])
+            for _, acknowledge in done:
+                acknowledge()  # 5. acknowledge
+            self.progressed_at = time.monotonic()
+            await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
+
+    async def _send(self, scored: Scored, written: Written) -> None:
+        await self._sink.send(self._settings.scored_topic, list(scored.outputs(written.biases)))
 
     async def _score(self, runs: Sequence[Any]) -> Scored:
         async def attempt() -> Scored:
@@ -97,24 +121,23 @@ class Agent:
             metrics.REPLAYS.inc()
             self._source.rewind(offsets)
 
-    async def _publish(self, scored: Scored, written: Written) -> None:
-        """Publish, and see that each review's newest version is also its last scored event.
+    async def _restore_order(self, writes: Sequence[Written]) -> None:
+        """See that each review's newest version is also its last scored event.
 
         Another worker may publish a newer version just before this one publishes an older. So
         whoever finds its version replaced publishes the newer one again.
         """
-        while scored.changes:
-            await self._sink.send(self._settings.scored_topic, list(scored.outputs(written.biases)))
-            doubtful = await self._aside(self._writer.doubtful, scored.chunks, written)
-            if not doubtful:
-                return
-            ids = list({scored.changes[row].review_id for row in doubtful})
-            standing = await self._aside(self._writer.database.records, ids)
-            places = (position(record.version) for record in standing if record)
-            newer = [place for place in places if not self._source.will_deliver(place)]
+        in_order = True  # This worker's own later records were published after these.
+        while writes and (doubtful := await self._aside(self._writer.doubtful, writes)):
+            standing = await self._aside(self._writer.database.records, doubtful)
+            places = [position(record.version) for record in standing if record]
+            newer = [at for at in places if not (in_order and self._source.will_deliver(at))]
             records = await self._aside(read_positions, self._settings, newer)
+            if not records:
+                return
             scored = await self._score(
                 [(None, page) for page in pages(records.values(), MESSAGES_PER_CALL)]
             )
-            if scored.changes:
-                written = await self._in_redis(self._writer.write, scored.chunks)
+            written = await self._in_redis(self._writer.write, scored.chunks)
+            await self._send(scored, written)
+            writes, in_order = [written], False

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from streams.scoring import Scored
     from streams.source import Batch
 
-EVENTS = Counter("fairstars_events", "Records acknowledged, refused ones included.")
+EVENTS = Counter("fairstars_events", "Records handled, refused ones included.")
 STALE = Counter("fairstars_stale_events", "Late copies of an older version, which were dropped.")
 DEAD_LETTERS = Counter("fairstars_dead_letters", "Events refused.")
 RETRIES = Counter("fairstars_retries", "Attempts that met an outage.")
@@ -28,7 +28,7 @@ MEAN_RESIDUAL = Gauge(
 )
 LATENCY = Histogram(
     "fairstars_latency_seconds",
-    "From a record's timestamp to its acknowledgement, for the first record of each run.",
+    "From a record's timestamp to its scored event, for the first record of each run.",
     buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300),
 )
 
@@ -37,7 +37,7 @@ MEAN_RESIDUAL.set_function(lambda: _recent[1] / _recent[0] / 1000 if _recent[0] 
 
 
 def observe(batch: "Batch", scored: "Scored", written: "Written") -> None:
-    """Count an acknowledged batch."""
+    """Count a published batch."""
     now = time.time()
     for (_, records), chunk in zip(batch.runs, scored.chunks, strict=True):
         if records:

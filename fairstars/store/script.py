@@ -15,7 +15,7 @@ from fairstars.errors import FairstarsError
 from fairstars.ratings import Rule, thousandths
 from fairstars.store.connection import redis_errors
 from fairstars.store.database import Database, pages
-from fairstars.store.rules import claim_rule, read_rule
+from fairstars.store.rules import StoredRule, claim_rule, read_rule
 
 _PARTS = ("call", "shelf", "summary", "business", "user", "review", "sweep", "repair", "run")
 _SOURCE = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
@@ -79,13 +79,19 @@ class Script:
         self.keys = database.keys
         self.rule = rule
         self.marked: set[str] = set()  # Cluster shards in which this process made users dirty
-        self.stored = claim_rule(database, rule)
-        self.stored.generation_of(rule)
+        self._adopt(claim_rule(database, rule))
 
     def refresh_rule(self) -> None:
-        stored = claim_rule(self.database, self.rule, self.stored)
-        stored.generation_of(self.rule)
-        self.stored = stored
+        self._adopt(claim_rule(self.database, self.rule, self.stored))
+
+    def _adopt(self, stored: StoredRule) -> None:
+        """During a rescore, old workers keep their model but take the new formulas."""
+        newest = stored.rule
+        self._terms = (
+            *(not self.keys.sharded, stored.text(), stored.generation_of(self.rule)),
+            *(newest.k, newest.min_reviews, newest.m, thousandths(newest.prior)),
+        )
+        self.stored: StoredRule = stored
 
     def check_rule(self) -> None:
         """On one server every call checks the rule. A Cluster keeps it in another shard."""
@@ -108,14 +114,11 @@ class Script:
                 return replies
 
     def _send(self, calls: Sequence[Call]) -> list[bytes]:
-        stored, keys = self.stored, self.keys
-        newest = stored.rule
-        terms = (not keys.sharded, stored.text(), stored.generation_of(self.rule))
-        formulas = (newest.k, newest.min_reviews, newest.m, thousandths(newest.prior))
+        keys, terms = self.keys, self._terms
         commands = [
             (
                 *("EVALSHA", _SHA, 1, keys.summary(shard)),
-                _encode((keys.prefix, shard, *terms, *formulas)),
+                _encode((keys.prefix, shard, *terms)),
                 *(_encode(fields), step, _encode(spans)),
             )
             for shard, step, fields, spans in calls

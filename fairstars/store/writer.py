@@ -44,6 +44,7 @@ class Written(NamedTuple):
     that had ever been replaced.
     """
 
+    batch: Sequence[Chunk]
     biases: list[int]
     reached: dict[int, int]
     edits: int
@@ -108,7 +109,7 @@ class Writer:
             if span:
                 reached.setdefault(span.partition, reply.reached[0])
         biases = [bias for reply in replies for bias in reply.biases]
-        return Written(biases, reached, replies[0].edits)
+        return Written(batch, biases, reached, replies[0].edits)
 
     def _write_by_shard(self, batch: Sequence[Chunk]) -> Written:
         self.script.check_rule()
@@ -125,7 +126,7 @@ class Writer:
         )
         reached = {p: max(reply.reached[i] for reply in replies) for i, p in enumerate(spans)}
         return Written(
-            [bias for _, bias in sorted(answers, key=lambda answer: answer[0])], reached, 0
+            batch, [bias for _, bias in sorted(answers, key=lambda answer: answer[0])], reached, 0
         )
 
     def _named(self, spans: Iterable[Span | None]) -> list[tuple[str, int, int]]:
@@ -134,25 +135,26 @@ class Writer:
     def _field(self, partition: int) -> str:
         return offset_field(self._reader, self.database.settings.topic, partition)
 
-    def doubtful(self, batch: Sequence[Chunk], written: Written) -> set[int]:
-        """Indexes of changes that may have been published after a newer version of theirs.
+    def doubtful(self, writes: Sequence[Written]) -> set[str]:
+        """Reviews whose change may have been published after a newer version of theirs.
 
         These were either replaced since `write`, or are stale now and had been stored before,
         by a worker that died before it could make this check.
         """
-        rows = set()
-        if NONE in written.biases:
-            for (_, row, packed, *_), bias in zip(_messages(batch), written.biases, strict=True):
-                partition, offset = position(bytes(packed)[1:])
-                if bias == NONE and offset < written.reached.get(partition, 0):
-                    rows.add(row)
-        if self.keys.sharded or self._edits() != written.edits:
-            replaced = self.script.deliver({"check_review": _messages(batch)})["replaced"]
-            rows.update(row for [row] in replaced if written.biases[row] != NONE)
-        return rows
-
-    def _edits(self) -> int:
-        return int(self.database.ask("HGET", self.keys.summary("0"), "edits") or 0)
+        sharded, ids, applied = self.keys.sharded, set(), []
+        edits = None if sharded else self.database.ask("HGET", self.keys.summary("0"), "edits")
+        for batch, biases, reached, edits_before in writes:
+            edited = sharded or int(edits or 0) != edits_before
+            if not edited and NONE not in biases:
+                continue
+            for (id, _, packed, *_), bias in zip(_messages(batch), biases, strict=True):
+                if bias == NONE:
+                    partition, offset = position(bytes(packed)[1:])
+                    if offset < reached.get(partition, 0):
+                        ids.add(id)
+                elif edited:
+                    applied.append((id, packed))
+        return ids.union(*self.script.deliver({"check_review": applied})["replaced"])
 
     def offsets(self, partitions: Iterable[int]) -> dict[int, int]:
         """How far each partition is stored, on every primary."""

@@ -76,8 +76,7 @@ local function put_review(id, row, version, user, business, stars, residual, hel
   end
 end
 
--- Takes the same message as put_review, and reports the row if its version has been replaced.
-local function check_review(id, row, version)
+local function check_review(id, version)
   local record = records.get(id)
-  if record and record:sub(1, 21) ~= version then outbox[#outbox + 1] = { 'replaced', row } end
+  if record and record:sub(1, 21) ~= version then outbox[#outbox + 1] = { 'replaced', id } end
 end

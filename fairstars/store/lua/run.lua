@@ -22,7 +22,7 @@ if name == 'sweep' then
 else
   -- Each step, the width of its messages, and the hash that their first field is in.
   local step, width, hash = unpack(({
-    put_review = { put_review, 8, records }, check_review = { check_review, 8, records },
+    put_review = { put_review, 8, records }, check_review = { check_review, 2, records },
     forget_places = { forget_places, 2, records },
     put_entry = { put_entry, 8, users }, drop_entry = { drop_entry, 3, users },
     put_edge = { put_edge, 8, businesses }, drop_edge = { drop_edge, 3, businesses },
