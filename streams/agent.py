@@ -18,7 +18,7 @@ from streams import metrics
 from streams.dead_letters import DeadLetters
 from streams.retry import persist, persist_async
 from streams.scoring import Scored, Scorer
-from streams.sink import Sink
+from streams.sink import Record, Sink
 from streams.source import Batch, Source
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ Delivery = tuple[Batch, _Acknowledge]
 _Storing = tuple[Batch, Scored, asyncio.Future[Written], _Acknowledge]
 _Published = tuple[Written, _Acknowledge]
 
-_BATCHES_QUEUED = 3
+_BATCHES_QUEUED = 2
 _PUBLISHED_QUEUED = 16
 _ACKNOWLEDGE_SECONDS = 0.02  # One check of the order then serves several small batches.
 
@@ -74,30 +74,31 @@ class Agent:
         self, storing: asyncio.Queue[_Storing], published: asyncio.Queue[_Published]
     ) -> None:
         while True:
-            batch, scored, stored, acknowledge = await storing.get()
-            try:
-                written = await stored
-            except LostWrites:
-                await self._replay_losses(batch)
-                continue
-            await self._send(scored, written)  # 4. publish
-            if scored.refused and self._dead_letters:
-                await self._dead_letters.publish(scored.refused)
-            metrics.observe(batch, scored, written)
-            await published.put((written, acknowledge))
+            done, outputs, refused = [], list[Record](), list[tuple[Any, str]]()
+            for batch, scored, stored, acknowledge in await _all_waiting(storing):
+                try:
+                    written = await stored
+                except LostWrites:
+                    await self._replay_losses(batch)
+                    continue
+                outputs += scored.outputs(written.biases)
+                refused += scored.refused
+                done.append((batch, scored, written, acknowledge))
+            await self._sink.send(self._settings.scored_topic, outputs)  # 4. publish
+            if refused and self._dead_letters:
+                await self._dead_letters.publish(refused)
+            for batch, scored, written, acknowledge in done:
+                metrics.observe(batch, scored, written)
+                await published.put((written, acknowledge))
 
     async def _acknowledge(self, published: asyncio.Queue[_Published]) -> None:
         while True:
-            done = [await published.get()]
-            done += [published.get_nowait() for _ in range(published.qsize())]
+            done = await _all_waiting(published)
             await self._restore_order([written for written, _ in done if written.biases])
             for _, acknowledge in done:
                 acknowledge()  # 5. acknowledge
             self.progressed_at = time.monotonic()
             await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
-
-    async def _send(self, scored: Scored, written: Written) -> None:
-        await self._sink.send(self._settings.scored_topic, list(scored.outputs(written.biases)))
 
     async def _score(self, runs: Sequence[Any]) -> Scored:
         async def attempt() -> Scored:
@@ -139,5 +140,10 @@ class Agent:
                 [(None, page) for page in pages(records.values(), MESSAGES_PER_CALL)]
             )
             written = await self._in_redis(self._writer.write, scored.chunks)
-            await self._send(scored, written)
+            await self._sink.send(self._settings.scored_topic, list(scored.outputs(written.biases)))
             writes, in_order = [written], False
+
+
+async def _all_waiting(queue: asyncio.Queue[_Result]) -> list[_Result]:
+    """At least one item. A step costs much the same for one small batch as for several."""
+    return [await queue.get(), *(queue.get_nowait() for _ in range(queue.qsize()))]

@@ -4,6 +4,7 @@ import asyncio
 import functools
 from collections.abc import AsyncIterator, Callable
 
+import uvloop
 from msgspec.structs import replace
 
 from fairstars.errors import FairstarsError
@@ -47,7 +48,7 @@ def replay(settings: Settings, model: Model, stored: StoredRule, progress: Progr
     writer = Writer(database, stored.rule, reader=name)
     with open_topics(settings) as topics:
         topics.ensure()
-        stored, ends = asyncio.run(_replay(model, writer, stored, topics, name, progress))
+        stored, ends = uvloop.run(_replay(model, writer, stored, topics, name, progress))
         committed = topics.committed(settings.group)
     writer.settle()
     # After a flush, this saves the workers from replaying the same records once more.

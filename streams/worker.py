@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import uvloop
+
 from fairstars.errors import Unavailable
 from fairstars.model import Model
 from fairstars.ratings import Rule
@@ -39,7 +41,7 @@ def run_worker(settings: Settings) -> None:
     status = health.Health()
     port = health.serve(status, settings.metrics_host, settings.metrics_port)
     log.info("worker started", extra={"model": model.id, "metrics_port": port})
-    asyncio.run(_run(settings, model, writer, status))
+    uvloop.run(_run(settings, model, writer, status))
     log.info("worker stopped")
 
 

@@ -22,7 +22,7 @@ _SOURCE = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for
 _SHA = hashlib.sha1(_SOURCE.encode(), usedforsecurity=False).hexdigest()
 
 # Few enough that a call holds Redis for a few milliseconds.
-MESSAGES_PER_CALL = 250
+MESSAGES_PER_CALL = 125
 
 # The steps, in the order in which a Cluster must take them, each with the key that its first
 # field names. A step's messages may lead to later ones.

@@ -13,7 +13,7 @@ from fairstars.store.script import MESSAGES_PER_CALL, Call, Script
 from fairstars.versions import position
 
 _WIDTH = 8
-_EDGES_PER_CALL = 300
+_EDGES_PER_CALL = 200
 
 
 class Span(NamedTuple):
