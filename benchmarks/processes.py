@@ -55,6 +55,10 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # A killed worker would hold up the next one in its group for a whole session.
+        self._popen.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._popen.wait(10)
         self._popen.kill()
         self._popen.wait()
         self._log.close()

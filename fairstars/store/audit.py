@@ -157,7 +157,7 @@ class Audit:
     def _outdated_biases(self, authors: dict[str, set[tuple[str, int]]]) -> Iterator[Finding]:
         for page in pages(authors):
             for user, packed in zip(page, self._users.heads(page), strict=True):
-                current = packed and UserTotals.read(packed).applied
+                current = UserTotals.read(packed).applied if packed else 0
                 behind = [business for business, bias in authors[user] if bias != current]
                 if packed and behind and (self._after_loss or not self._is_dirty(user)):
                     for business in behind:

@@ -92,7 +92,7 @@ class Database:
             by_shard[self.keys.shard_of(key_of(id))].append(id)
         asked = [(shard, page) for shard, theirs in by_shard.items() for page in pages(theirs)]
         replies = self.send(("HMGET", self.keys.shared(kind, s), *page) for s, page in asked)
-        found = {}
+        found: dict[str, Any] = {}
         for (_, page), values in zip(asked, replies, strict=True):
             found.update(zip(page, values, strict=True))
         return [found[id] for id in ids]

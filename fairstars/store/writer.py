@@ -9,7 +9,7 @@ from fairstars.events import Deletion, ScoredReview
 from fairstars.ratings import Rule
 from fairstars.store.database import Database, pages
 from fairstars.store.layout import NONE
-from fairstars.store.script import MESSAGES_PER_CALL, Call, Script
+from fairstars.store.script import MESSAGES_PER_CALL, Call, Message, Script
 from fairstars.versions import position
 
 _WIDTH = 8
@@ -141,7 +141,7 @@ class Writer:
         These were either replaced since `write`, or are stale now and had been stored before,
         by a worker that died before it could make this check.
         """
-        sharded, ids, applied = self.keys.sharded, set(), []
+        sharded, ids, applied = self.keys.sharded, set[str](), list[Message]()
         edits = None if sharded else self.database.ask("HGET", self.keys.summary("0"), "edits")
         for batch, biases, reached, edits_before in writes:
             edited = sharded or int(edits or 0) != edits_before

@@ -46,7 +46,7 @@ class Rows:
 
     def events(self, records: Records) -> Iterator[Review | Deletion]:
         """Holds back the first few, as a ten-point file's low marks would pass for stars."""
-        events, held = self._events(records), []
+        events, held = self._events(records), list[Review | Deletion]()
         try:
             while len(held) + self._too_high < _ROWS_TO_SEE_THE_SCALE:
                 if (event := next(events, None)) is None:
