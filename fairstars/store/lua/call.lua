@@ -7,8 +7,7 @@
 -- ARGV[2]  MessagePack: a flat list of messages for the step that run.lua picks
 -- ARGV[3]  the step's name; further arguments are the step's own
 --
--- Stars, residuals and biases are whole thousandths. Python checks all input, because a script
--- that fails keeps its earlier writes.
+-- Stars, residuals and biases are whole thousandths. Python has checked all input.
 
 local call, pack, unpack_fields, char = redis.call, struct.pack, struct.unpack, string.char
 

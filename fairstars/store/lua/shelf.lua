@@ -1,8 +1,22 @@
 -- Where the private state is kept. A command costs Redis several times more than a field does, and
 -- a new key more again. So a shard's records share one hash, which a call reads with one command
--- and writes with another.
+-- and writes with another. Every write waits for the end of the call, so a call that fails half way
+-- leaves this state as it was, and can be made again.
 
 local MOST_INLINE_BYTES = 500
+
+local arguments = {}
+local function write_fields(key, changed, values)
+  local count = 0
+  for field in pairs(changed) do
+    if values[field] then
+      arguments[count + 1], arguments[count + 2], count = field, values[field], count + 2
+    else
+      call('HDEL', key, field)
+    end
+  end
+  if count > 0 then call('HSET', key, unpack(arguments, 1, count)) end
+end
 
 -- A hash, through a cache that lasts for this call. A missing field is false.
 local function cached_hash(key)
@@ -36,15 +50,7 @@ local function cached_hash(key)
   end
 
   function hash.write()
-    local kept, count = {}, 0
-    for field in pairs(changed) do
-      if values[field] then
-        kept[count + 1], kept[count + 2], count = field, values[field], count + 2
-      else
-        call('HDEL', key, field)
-      end
-    end
-    if count > 0 then call('HSET', key, unpack(kept)) end
+    write_fields(key, changed, values)
   end
 
   return hash
@@ -56,7 +62,9 @@ end
 -- shelf.py reads the same.
 local function new_shelf(key, totals_size)
   local shelf = cached_hash(key)
-  local get, set, first = shelf.get, shelf.set, totals_size + 1
+  local get, set, write_heads, first = shelf.get, shelf.set, shelf.write, totals_size + 1
+  local apart = {} -- by owner, then id: changes to the owner's own hash, false for a removal
+  local moved = {} -- owners whose own hash begins in this call
 
   -- Where an inline item starts, and where the next does.
   local function locate(head, id)
@@ -84,7 +92,11 @@ local function new_shelf(key, totals_size)
   function shelf.item(owner, id)
     local head = get(owner)
     if not head then return false, false end
-    if #head == totals_size then return head, call('HGET', key .. owner, id) end
+    if #head == totals_size then
+      local item = apart[owner] and apart[owner][id]
+      if item == nil then item = not moved[owner] and call('HGET', key .. owner, id) end
+      return head, item
+    end
     local at, after = locate(head, id)
     return head, at and head:sub(at + 4 + #id, after - 1) or false
   end
@@ -94,7 +106,8 @@ local function new_shelf(key, totals_size)
   function shelf.put(owner, totals, id, old, item)
     local head = get(owner)
     if head and #head == totals_size then
-      if item then call('HSET', key .. owner, id, item) else call('HDEL', key .. owner, id) end
+      local changes = apart[owner]
+      if changes then changes[id] = item or false else apart[owner] = { [id] = item or false } end
       return set(owner, totals or false)
     end
     if not totals then return set(owner, false) end
@@ -108,11 +121,19 @@ local function new_shelf(key, totals_size)
     head = item and totals .. others .. pack('>HH', 4 + #id + #item, #id) .. id .. item
       or totals .. others
     if #head > MOST_INLINE_BYTES then
-      call('DEL', key .. owner)
-      call('HSET', key .. owner, unpack(inline_items(head)))
-      head = totals
+      local items, changes = inline_items(head), {}
+      for i = 1, #items, 2 do changes[items[i]] = items[i + 1] end
+      apart[owner], moved[owner], head = changes, true, totals
     end
     set(owner, head)
+  end
+
+  function shelf.write()
+    for owner, changes in pairs(apart) do
+      if moved[owner] then call('DEL', key .. owner) end
+      write_fields(key .. owner, changes, changes)
+    end
+    write_heads()
   end
 
   function shelf.put_totals(owner, totals)
