@@ -67,7 +67,7 @@ services:
       FAIRSTARS_METRICS_HOST: 0.0.0.0
       FAIRSTARS_METRICS_PORT: 8000
 
-  # Without FAIRSTARS_TOKEN, each start makes a token: `docker compose logs serve` shows it.
+  # Without FAIRSTARS_TOKEN, each start makes a token: `docker compose exec serve cat token`.
   serve:
     <<: *fairstars
     ports: ["127.0.0.1:${SERVE_PORT:-8000}:8000"]
@@ -79,7 +79,7 @@ services:
       - |
         if [ -z "$$FAIRSTARS_TOKEN" ]; then
           export FAIRSTARS_TOKEN=$$(python -c 'import secrets; print(secrets.token_urlsafe())')
-          echo "Token for this run: $$FAIRSTARS_TOKEN"
+          (umask 077; echo "$$FAIRSTARS_TOKEN" > token)
         fi
         exec fairstars serve --host 0.0.0.0 --port 8000
 

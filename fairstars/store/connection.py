@@ -21,7 +21,11 @@ _OPTIONS: dict[str, Any] = {
     "socket_timeout": 5,
     "protocol": 2,
 }
-_PASSING = ("OOM", "MISCONF", "BUSY", "LOADING", "READONLY", "NOREPLICAS", "MASTERDOWN", "TRYAGAIN")
+_PASSING = (
+    *("OOM", "MISCONF", "BUSY", "LOADING", "READONLY", "NOREPLICAS", "MASTERDOWN", "TRYAGAIN"),
+    # From within a script, while its slot moves or the Cluster fails over.
+    *("non local key", "rehashing of slot", "cluster is down"),
+)
 
 
 def is_cluster(settings: Settings) -> bool:

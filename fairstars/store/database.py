@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
+from redis.exceptions import RedisClusterException, RedisError, SlotNotCoveredError
+
 from fairstars.settings import Settings
 from fairstars.store.connection import connect, is_cluster, redis_errors
 from fairstars.store.layout import Keys, Record
@@ -18,6 +20,18 @@ def pages(items: Iterable[_Item], size: int = PAGE) -> Iterator[list[_Item]]:
     iterator = iter(items)
     while page := list(itertools.islice(iterator, size)):
         yield page
+
+
+def _pipelined(client: Any, commands: Iterable[Sequence[Any]]) -> list[Any]:
+    pipeline = client.pipeline(transaction=False)
+    for command in commands:
+        pipeline.execute_command(*command)
+    replies = pipeline.execute(raise_on_error=False)
+    for reply in replies:
+        # Raised by the pipeline, an error would quote the command, users' ids included.
+        if isinstance(reply, Exception):
+            raise reply
+    return replies
 
 
 class Database:
@@ -39,19 +53,31 @@ class Database:
     def send(self, commands: Iterable[Sequence[Any]]) -> list[Any]:
         """Run commands in one round trip, and return their replies."""
         with redis_errors(self.settings):
-            return self.pipelined(commands)
+            return _pipelined(self.redis, commands)
 
-    def pipelined(self, commands: Iterable[Sequence[Any]]) -> list[Any]:
-        """As `send`, but with redis-py's own errors."""
-        pipeline = self.redis.pipeline(transaction=False)
-        for command in commands:
-            pipeline.execute_command(*command)
-        replies = pipeline.execute(raise_on_error=False)
-        for reply in replies:
-            # Raised by the pipeline, an error would quote the command, users' ids included.
-            if isinstance(reply, Exception):
-                raise reply
-        return replies
+    def evaluate(self, calls: Sequence[tuple[str, Sequence[Any]]]) -> list[Any]:
+        """Run each command on the primary of its key. Raises redis-py's own errors.
+
+        No redirect is followed, as a slot that is moving has only some of a script's keys on each
+        node. The caller waits instead. This also costs far less than the Cluster's own pipeline.
+        """
+        if not self.keys.sharded:
+            return _pipelined(self.redis, (command for _, command in calls))
+        cluster, by_node, replies = self.redis, defaultdict(list), {}
+        try:
+            for index, (key, _) in enumerate(calls):
+                by_node[cluster.get_node_from_key(key).name].append(index)
+            for name, indexes in by_node.items():
+                node = cluster.get_node(node_name=name)
+                if node is None:
+                    raise SlotNotCoveredError(f"{name} has left the Cluster")
+                commands = (calls[index][1] for index in indexes)
+                answers = _pipelined(cluster.get_redis_connection(node), commands)
+                replies.update(zip(indexes, answers, strict=True))
+        except (RedisError, RedisClusterException):
+            cluster.nodes_manager.initialize()  # The slots may have new primaries.
+            raise
+        return [replies[index] for index in range(len(calls))]
 
     def ask(self, *command: Any) -> Any:
         with redis_errors(self.settings):

@@ -115,20 +115,17 @@ class Script:
 
     def _send(self, calls: Sequence[Call]) -> list[bytes]:
         keys, terms = self.keys, self._terms
-        commands = [
-            (
-                *("EVALSHA", _SHA, 1, keys.summary(shard)),
-                _encode((keys.prefix, shard, *terms)),
-                *(_encode(fields), step, _encode(spans)),
-            )
-            for shard, step, fields, spans in calls
-        ]
+        commands = []
+        for shard, step, fields, spans in calls:
+            key, context = keys.summary(shard), _encode((keys.prefix, shard, *terms))
+            arguments = context, _encode(fields), step, _encode(spans)
+            commands.append((key, ("EVALSHA", _SHA, 1, key, *arguments)))
         with redis_errors(self.database.settings):
             try:
-                return self.database.pipelined(commands)
+                return self.database.evaluate(commands)
             except NoScriptError:
                 self.database.redis.script_load(_SOURCE)
-                return self.database.pipelined(commands)
+                return self.database.evaluate(commands)
 
     def deliver(self, mail: Mail, replies: Iterable[Reply] = ()) -> Mail:
         """Take messages, and those in `replies`, through every step that they lead to.

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import pytest
 from redis import Redis
+from redis.crc import key_slot
 
 from fairstars import Client
+from fairstars.store.layout import Keys
 from fairstars_app.local import KafkaServer
 from tests.rigs.proxy import lossy_proxy
-from tests.rigs.redis_cluster import redis_cluster
+from tests.rigs.redis_cluster import SLOTS, redis_cluster
 from tests.rigs.reviews import assert_exact, history, produce, records_of, reviews
 from tests.rigs.worker import Worker, eventually, fairstars
 
@@ -198,3 +200,33 @@ def test_a_call_that_fails_half_way_ends_the_worker_and_loses_nothing(settings):
     redis.delete(clash)
     with Worker(settings):
         assert_exact(settings, first + later)
+
+
+def test_slots_move_between_primaries_mid_stream(settings, tmp_path):
+    with redis_cluster(tmp_path) as nodes:
+        settings = replace(settings, redis_url=f"redis+cluster://{nodes[0].address}")
+        source, target, _ = clients = [Redis(port=node.port) for node in nodes]
+        source_id, target_id = (each.execute_command("CLUSTER", "MYID") for each in clients[:2])
+        keys = Keys(settings.redis_prefix, sharded=True)
+        slots = {key_slot(keys.user(f"u{n}").encode()) for n in range(60)}
+        slots = [slot for slot in slots if slot <= SLOTS[0][1]]
+
+        def move_keys(slot, most):
+            for key in source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 100):
+                if most or b":summary:" in key:
+                    source.migrate("127.0.0.1", nodes[1].port, key, 0, 5000)
+
+        with Worker(settings) as worker:
+            produce(settings, PARTS[0])
+            assert_exact(settings, PARTS[0])
+            for slot in slots:
+                target.execute_command("CLUSTER", "SETSLOT", slot, "IMPORTING", source_id)
+                source.execute_command("CLUSTER", "SETSLOT", slot, "MIGRATING", target_id)
+                move_keys(slot, most=slot % 2)
+            produce(settings, PARTS[1] + PARTS[2] + PARTS[3])
+            worker.wait_for("waiting out an outage")
+            for slot in slots:
+                move_keys(slot, most=True)
+                for each in (target, source, clients[2]):
+                    each.execute_command("CLUSTER", "SETSLOT", slot, "NODE", target_id)
+            assert_survived(settings)

@@ -18,6 +18,6 @@ export function unlock(then) {
       hasToken() && failure(new Error("That token was refused. Check it, and try again.")),
       h("div.row", h("label", { for: "token" }, "Token"), token, h("button.primary", "Unlock")),
       advice("It is the `FAIRSTARS_TOKEN` that the server started with. Under Docker Compose, " +
-        "`docker compose logs serve` shows it. This tab keeps it until you close it.")),
+        "`docker compose exec serve cat token` shows it. This tab keeps it until you close it.")),
   ];
 }
