@@ -63,7 +63,7 @@ class Database:
         """
         if not self.keys.sharded:
             return _pipelined(self.redis, (command for _, command in calls))
-        cluster, by_node, replies = self.redis, defaultdict(list), {}
+        cluster, by_node, replies = self.redis, defaultdict(list), dict[int, Any]()
         try:
             for index, (key, _) in enumerate(calls):
                 by_node[cluster.get_node_from_key(key).name].append(index)
