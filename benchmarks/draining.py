@@ -17,8 +17,8 @@ from benchmarks.processes import ASSIGNED, WORKER, Arguments, Child, cpu_seconds
 from benchmarks.tables import Row
 from fairstars.settings import Settings
 from fairstars.store.database import Database
+from fairstars.store.progress import dirty_shards
 from fairstars.store.queries import Queries
-from fairstars.store.writer import dirty_shards
 from fairstars.topics import open_topics
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5

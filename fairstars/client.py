@@ -115,7 +115,7 @@ class Client(Queries):
 
         Raises Unavailable after `timeout` seconds.
         """
-        from fairstars.store.writer import dirty_shards, stored_offsets
+        from fairstars.store.progress import dirty_shards, stored_offsets
         from fairstars.topics import open_topics
 
         deadline, database = time.monotonic() + timeout, self._database

@@ -12,9 +12,9 @@ from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars.store.connection import address, redis_errors
 from fairstars.store.database import Database
+from fairstars.store.progress import dirty_shards, stored_offsets
 from fairstars.store.queries import Queries
 from fairstars.store.rules import describe, read_rule
-from fairstars.store.writer import dirty_shards, stored_offsets
 from fairstars.topics import Topics, open_topics
 
 _SLOW_SWEEP_SECONDS = 60

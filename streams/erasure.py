@@ -11,9 +11,10 @@ from fairstars.records import read_ranges, write_records
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.layout import NONE
+from fairstars.store.progress import stored_offsets
 from fairstars.store.rules import read_rule
 from fairstars.store.shelf import Shelf
-from fairstars.store.writer import Writer, chunks, stored_offsets
+from fairstars.store.writer import Writer, chunks
 from fairstars.topics import Topics, open_topics
 from fairstars.versions import event_time, version
 from streams.registry import Registry

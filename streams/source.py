@@ -48,6 +48,7 @@ class Source(ConsumerRebalanceListener):
         self.lag = 0  # records of this member's partitions that are not yet acknowledged
         self._delivered: dict[int, int] = {}
         self._unplaced: list[TopicPartition] = []
+        self._joined = False
         self._committed: dict[TopicPartition, int] = {}
         self._beat_at = 0.0
         self._session = settings.session_seconds
@@ -88,11 +89,11 @@ class Source(ConsumerRebalanceListener):
         await self.drain(2)
         await self.commit()
         self._restart({})
-        self._unplaced = []
+        self._unplaced, self._joined = [], False
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
         self._restart({})
-        self._unplaced = sorted(assigned)
+        self._unplaced, self._joined = sorted(assigned), True
         log.info("partitions assigned", extra={"partitions": [p for _, p in self._unplaced]})
 
     def _restart(self, offsets: Mapping[int, int]) -> None:
@@ -199,7 +200,8 @@ class Source(ConsumerRebalanceListener):
         self.lag = self._measure_lag()
         # An unchanged commit still shows that Kafka answers.
         now = time.monotonic()
-        if offsets == self._committed and now < self.heard_at + min(3, self._session / 4):
+        fresh = now < self.heard_at + min(3, self._session / 4)
+        if not self._joined or self._unplaced or (fresh and offsets == self._committed):
             return
         try:
             if offsets:

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable
 
 from fairstars.store.database import pages
-from fairstars.store.writer import Writer, dirty_shards
+from fairstars.store.progress import dirty_shards
+from fairstars.store.writer import Writer
 from streams import metrics
 from streams.retry import persist
 

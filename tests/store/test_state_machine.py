@@ -16,9 +16,10 @@ from hypothesis.stateful import (
 from fairstars import Deletion
 from fairstars.ratings import Rule, recompute
 from fairstars.store.database import Database
+from fairstars.store.progress import dirty_shards
 from fairstars.store.queries import Queries
 from fairstars.store.script import Call
-from fairstars.store.writer import Writer, chunks, dirty_shards
+from fairstars.store.writer import Writer, chunks
 from tests.rigs.store import at_time, scored
 
 USERS = ("u", "}u{", "{u}:é")
