@@ -50,10 +50,6 @@ class Corpus:
     def ratios(self) -> np.ndarray:
         return self.helpful_votes / np.maximum(self.total_votes, 1)
 
-    def reviews_by_author(self) -> np.ndarray:
-        _, user, counts = np.unique(self.users, return_inverse=True, return_counts=True)
-        return counts[user]
-
     def folds(self, seed: int) -> np.ndarray:
         """Each review's fold. Users are dealt out, most active first, so that folds are even."""
         _, user, counts = np.unique(self.users, return_inverse=True, return_counts=True)
