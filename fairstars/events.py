@@ -110,6 +110,11 @@ class DeadLetter(Struct):
     size: Annotated[int, Meta(description="Bytes in the original value.")]
     truncated: Annotated[bool, Meta(description="The key or value here was cut to fit.")]
 
+    @property
+    def name(self) -> str:
+        """The letter's key in its topic, which is the same however often it is published."""
+        return f"{self.topic}:{self.partition}:{self.offset}"
+
 
 _decode = msgspec.json.Decoder(ReviewEvent).decode
 

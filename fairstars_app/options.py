@@ -13,6 +13,8 @@ KAFKA = ("kafka", "topic", "scored_topic", "dead_topic")
 REDIS = ("redis_url", "redis_prefix")
 RULE = ("model", "bias_k", "bias_min_reviews", "ranking_m")
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+
 _Command = Callable[..., Any]
 
 
@@ -26,7 +28,9 @@ def with_settings(*names: str) -> Callable[[_Command], _Command]:
             return command(settings=Settings.from_env(**given), **arguments)
 
         known = {setting.name: setting for setting in fields(Settings)}
-        decorated: _Command = run
+        decorated: json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+
+_Command = run
         for name in reversed(names):
             setting = known[name]
             default = "" if setting.default is None else f"; default: {setting.default}"

@@ -1,8 +1,12 @@
-"""Print rows for a terminal."""
+"""Print rows, as a table for a terminal or as JSON lines."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 import click
+import msgspec
+
+from fairstars.errors import FairstarsError
 
 
 def printable(text: str) -> str:
@@ -29,3 +33,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits:
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
         click.echo("  ".join(c.rjust(w) if n else c.ljust(w) for c, w, n in cells).rstrip())
+
+
+def print_json_lines(rows: Iterable[msgspec.Struct]) -> None:
+    try:
+        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(rows))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects.
+    except OSError as error:
+        raise FairstarsError(f"cannot write to standard output: {error.strerror}") from None

@@ -52,5 +52,4 @@ def _letter(record: Any, reason: str, limit: int) -> Record:
         size=len(record.value or b""),
         truncated=(key, value) != (record.key, record.value),
     )
-    name = f"{record.topic}:{record.partition}:{record.offset}"
-    return name.encode(), msgspec.json.encode(letter)
+    return letter.name.encode(), msgspec.json.encode(letter)

@@ -27,7 +27,7 @@ class DeadTopic:
     def letters(self) -> Iterator[DeadLetter]:
         """The letters that have not been retried, once each."""
         for page in pages(self._distinct(), 100):
-            done = self._database.ask("SMISMEMBER", self._retried, *map(_name, page))
+            done = self._database.ask("SMISMEMBER", self._retried, *(each.name for each in page))
             yield from (letter for letter, retried in zip(page, done, strict=True) if not retried)
 
     def _distinct(self) -> Iterator[DeadLetter]:
@@ -58,13 +58,9 @@ class DeadTopic:
                 except InvalidEvent:
                     refused += 1
                 else:
-                    readable[_name(letter)] = (event.key, event.value, max(0, event.timestamp))
+                    readable[letter.name] = (event.key, event.value, max(0, event.timestamp))
             if readable:
                 write_records(settings, settings.topic, readable.values())
                 self._database.ask("SADD", self._retried, *readable)
                 retried += len(readable)
         return retried, refused
-
-
-def _name(letter: DeadLetter) -> str:
-    return f"{letter.topic}:{letter.partition}:{letter.offset}"

@@ -18,10 +18,9 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Scored(NamedTuple):
-    """`changes` and `versions` run side by side, and `chunks` holds the same for Redis."""
+    """`chunks` holds the same changes, with their versions, laid out for Redis."""
 
     changes: list[ScoredReview | Deletion]
-    versions: list[bytes]
     chunks: list[Chunk]
     refused: list[tuple[Any, str]]
 
@@ -79,4 +78,4 @@ class Scorer:
             scored = iter(changes)
             changes = [next(scored) if isinstance(event, Review) else event for event in events]
         chunks = [chunk(changes[cut], versions[cut], span) for cut, span in cuts]
-        return Scored(changes, versions, chunks, refused)
+        return Scored(changes, chunks, refused)

@@ -1,6 +1,5 @@
 """Commands that read or write files: score, publish, ratings and export."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -9,12 +8,11 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from fairstars.errors import FairstarsError
 from fairstars.ratings import Rating, Rule, UserBias
 from fairstars.settings import Settings
-from fairstars_app.options import KAFKA, REDIS, RULE, with_settings
+from fairstars_app.options import KAFKA, REDIS, RULE, json_option, with_settings
 from fairstars_app.reading_options import with_reading
-from fairstars_app.tables import print_table
+from fairstars_app.tables import print_json_lines, print_table
 
 if TYPE_CHECKING:
     from offline.reading import ReadOptions
@@ -44,7 +42,7 @@ def score(files: tuple[str, ...], settings: Settings, reading: "ReadOptions") ->
     from offline.reading import read_reviews
 
     for batch in scored_batches(read_reviews(files, reading), Model.load(settings.model)):
-        _print_json_lines(batch)
+        print_json_lines(batch)
 
 
 @click.command()
@@ -71,7 +69,7 @@ def publish(files: tuple[str, ...], live: bool, settings: Settings, reading: "Re
 @click.command()
 @_files
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Print only the best N.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+@json_option
 @click.option("--out", type=_FOLDER, help="Write all ratings and biases to this folder instead.")
 @_format
 @with_settings(*RULE)
@@ -104,7 +102,7 @@ def ratings(
     if out is not None:
         _export(best, users.values(), out, extension)
     elif as_json:
-        _print_json_lines(best)
+        print_json_lines(best)
     else:
         print_table(Rating.__struct_fields__, map(msgspec.structs.astuple, best))
 
@@ -129,16 +127,6 @@ def _export(rated: Iterable[Rating], users: Iterable[UserBias], out: Path, exten
 
     for path, count in exporting.export(rated, users, out, extension).items():
         click.echo(f"Wrote {count:,} row{'s' * (count != 1)} to {path}.")
-
-
-def _print_json_lines(rows: Iterable[msgspec.Struct]) -> None:
-    try:
-        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(rows))
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise  # click ends quietly, as `| head` expects.
-    except OSError as error:
-        raise FairstarsError(f"cannot write to standard output: {error.strerror}") from None
 
 
 COMMANDS = [score, publish, ratings, export]

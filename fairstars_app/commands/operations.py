@@ -1,28 +1,21 @@
 """What an operator runs beside the workers."""
 
 import itertools
-from typing import Any
 
 import click
 import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
-from fairstars_app.options import KAFKA, REDIS, RULE, with_settings
-from fairstars_app.tables import print_table, printable
+from fairstars_app.options import KAFKA, REDIS, RULE, json_option, with_settings
+from fairstars_app.tables import print_json_lines, print_table, printable
 
 _SERVERS = (*KAFKA, "group", *REDIS)
 _FINDINGS_SHOWN = 20
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
-
-
-def _print_json(rows: Any) -> None:
-    for row in rows:
-        click.echo(msgspec.json.encode(row))
 
 
 @click.command()
-@_as_json
+@json_option
 @with_settings(*_SERVERS)
 def status(settings: Settings, as_json: bool) -> None:
     """Check connections, topics, workers, persistence and eviction. Exits 1 on a problem."""
@@ -30,7 +23,7 @@ def status(settings: Settings, as_json: bool) -> None:
 
     found = checks(settings)
     if as_json:
-        _print_json(found)
+        print_json_lines(found)
     else:
         print_table(("check", "result", "detail"), map(msgspec.structs.astuple, found))
     if any(check.level == "problem" for check in found):
@@ -143,7 +136,7 @@ def dead() -> None:
 
 @dead.command("list")
 @click.option("--limit", default=100, type=click.IntRange(0), help="Most to show; 0 is all.")
-@_as_json
+@json_option
 @with_settings(*KAFKA, *REDIS)
 def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
     """Show refused events, with their positions and reasons."""
@@ -152,7 +145,8 @@ def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
     letters = DeadTopic(settings).letters()
     shown = itertools.islice(letters, limit or None)
     if as_json:
-        _print_json(shown)
+        for letter in shown:  # One at a time, as a letter may be large.
+            print_json_lines([letter])
     elif rows := [
         (f"{d.partition}:{d.offset}", d.reason, (d.value or b"")[:60].decode(errors="replace"))
         for d in shown

@@ -9,8 +9,8 @@ import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
-from fairstars_app.options import KAFKA, REDIS, with_settings
-from fairstars_app.tables import print_table, printable
+from fairstars_app.options import KAFKA, REDIS, json_option, with_settings
+from fairstars_app.tables import print_json_lines, print_table, printable
 
 if TYPE_CHECKING:
     from fairstars.client import Client
@@ -30,8 +30,7 @@ def _query(*settings: str) -> Callable[[_Command], None]:
             with Client(settings) as client:
                 command(client, **arguments)
 
-        as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
-        COMMANDS.append(click.command()(as_json(with_settings(*REDIS, *settings)(run))))
+        COMMANDS.append(click.command()(json_option(with_settings(*REDIS, *settings)(run))))
 
     return register
 
@@ -43,7 +42,7 @@ def _paged(command: _Command) -> _Command:
 
 def _show(rows: Sequence[msgspec.Struct], as_json: bool, without: Sequence[str] = ()) -> None:
     if as_json:
-        click.echo(msgspec.json.Encoder().encode_lines(rows), nl=False)
+        print_json_lines(rows)
     elif rows:
         names = [name for name in rows[0].__struct_fields__ if name not in without]
         print_table(names, ([getattr(row, name) for name in names] for row in rows))
