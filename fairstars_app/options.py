@@ -28,9 +28,7 @@ def with_settings(*names: str) -> Callable[[_Command], _Command]:
             return command(settings=Settings.from_env(**given), **arguments)
 
         known = {setting.name: setting for setting in fields(Settings)}
-        decorated: json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
-
-_Command = run
+        decorated: _Command = run
         for name in reversed(names):
             setting = known[name]
             default = "" if setting.default is None else f"; default: {setting.default}"
