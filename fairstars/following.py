@@ -95,7 +95,7 @@ def _starting_offsets(
             starts = {p: max(starts[p], end - last) for p, end in topics.ends(topic).items()}
         offsets = {TopicPartition(topic, partition): at for partition, at in starts.items()}
         if group:
-            known = topics.admin.list_group_offsets(group)[group]
+            known = topics.group_offsets(group)
             if new := {p: OffsetAndMetadata(at) for p, at in offsets.items() if p not in known}:
                 topics.admin.alter_group_offsets(group, new)
     return offsets

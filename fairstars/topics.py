@@ -1,11 +1,15 @@
 """Create the topics, and find how far they and their consumer groups have come."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
@@ -81,10 +85,20 @@ class Topics:
         found = self.admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
         return {place.partition: at.offset for place, at in found.items()}
 
+    def group_offsets(self, group: str) -> dict[TopicPartition, Any]:
+        """A new or restarted broker has no coordinator for a moment, so this waits for one."""
+        deadline = time.monotonic() + CONNECT_TIMEOUT_MS / 1000
+        while True:
+            try:
+                return self.admin.list_group_offsets(group)[group]
+            except (CoordinatorLoadInProgressError, CoordinatorNotAvailableError):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
     def committed(self, group: str) -> dict[int, int]:
         """The offsets that a group has acknowledged in the reviews topic."""
-        found = self.admin.list_group_offsets(group)[group]
-        topic = self.settings.topic
+        found, topic = self.group_offsets(group), self.settings.topic
         return {place.partition: at.offset for place, at in found.items() if place.topic == topic}
 
     def lag(self, group: str, ends: dict[int, int] | None = None) -> int:

@@ -1,6 +1,7 @@
 """Read the reviews topic in batches, and commit only what has been acknowledged."""
 
 import asyncio
+import functools
 import logging
 import time
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 _BATCH_RECORDS = 2000
 _BATCH_BYTES = 4_000_000
 _BEAT_SECONDS = 0.5
+_SILENT_SESSIONS = 3
 
 
 Run = tuple[Span, list[ConsumerRecord]]
@@ -53,7 +55,8 @@ class Source(ConsumerRebalanceListener):
         self._beat_at = 0.0
         self._session = settings.session_seconds
         session_ms = int(settings.session_seconds * 1000)
-        self._consumer = AIOKafkaConsumer(
+        self._new_consumer = functools.partial(
+            AIOKafkaConsumer,
             **connection(settings),
             group_id=group,
             enable_auto_commit=False,
@@ -67,6 +70,8 @@ class Source(ConsumerRebalanceListener):
             request_timeout_ms=session_ms + 5000,
             metadata_max_age_ms=30_000,
         )
+        self._consumer = self._new_consumer()
+        self._renewed_at = self.heard_at
 
     async def start(self, partitions: Iterable[int] | None = None) -> None:
         """Share the topic with the group's other members, or take the given partitions."""
@@ -81,6 +86,24 @@ class Source(ConsumerRebalanceListener):
     async def stop(self) -> None:
         await self.commit()
         await self._consumer.stop()
+
+    async def _renew_if_silent(self) -> None:
+        """After a broker's crash, aiokafka can go on fetching yet never rejoin its group."""
+        silent = time.monotonic() - max(self.heard_at, self._renewed_at)
+        if self.limits is not None or silent < _SILENT_SESSIONS * self._session:
+            return
+        self._renewed_at, spare = time.monotonic(), self._new_consumer()
+        with suppress(KafkaError):
+            await spare.start()
+            log.warning("the consumer group has gone silent; joining it anew")
+            spare, self._consumer = self._consumer, spare
+            spare.unsubscribe()
+            self._restart({})
+            self._unplaced, self._joined = [], False
+            self._consumer.subscribe([self.topic], listener=self)
+        with suppress(TimeoutError, KafkaError):
+            async with asyncio.timeout(2):
+                await spare.stop()
 
     def _place(self, partition: int) -> TopicPartition:
         return TopicPartition(self.topic, partition)
@@ -105,7 +128,10 @@ class Source(ConsumerRebalanceListener):
     async def _resume_from_commits(self) -> None:
         epoch, places = self.epoch, self._unplaced
         try:
-            committed = await asyncio.gather(*map(self._consumer.committed, places))
+            async with asyncio.timeout(self._session):
+                committed = await asyncio.gather(*map(self._consumer.committed, places))
+        except TimeoutError:
+            return
         except KafkaError as error:
             if not error.retriable:
                 raise
@@ -122,6 +148,7 @@ class Source(ConsumerRebalanceListener):
     async def poll(self) -> Batch:
         """Wait for records. Twice a second, every partition gets a run even if it has none."""
         while True:
+            await self._renew_if_silent()
             if self._unplaced:
                 await self._resume_from_commits()
                 continue
@@ -137,9 +164,13 @@ class Source(ConsumerRebalanceListener):
         count = size = 0
         wait_ms = max(0.0, self._beat_at + _BEAT_SECONDS - time.monotonic()) * 1000
         while count < _BATCH_RECORDS and size < _BATCH_BYTES:
-            fetched = await self._consumer.getmany(
-                timeout_ms=0 if runs else wait_ms, max_records=MESSAGES_PER_CALL
-            )
+            try:
+                async with asyncio.timeout(2):  # Its own timeout does not cover a rebalance.
+                    fetched = await self._consumer.getmany(
+                        timeout_ms=0 if runs else wait_ms, max_records=MESSAGES_PER_CALL
+                    )
+            except TimeoutError:
+                break
             for place, records in fetched.items():
                 if records := self._within_limit(place, records):
                     runs.append((self._advance(place, records[-1].offset + 1), records))
