@@ -93,6 +93,7 @@ class ScoredReview(Struct, gc=False):
     helpful_probability: _Share
     features: Features
     model: str
+    consensus: float = 0.0
     user_bias: float | UnsetType = UNSET
     adjusted_stars: float | UnsetType = UNSET
 

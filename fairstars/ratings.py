@@ -1,17 +1,21 @@
-"""The rating formulas, in plain Python. The Lua in `store/` is tested against them.
+"""Ratings and biases: the settings that they are made with, and their batch computation."""
 
-Sums are whole thousandths of a star, so that a result does not depend on the order of events.
-"""
-
-import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from msgspec import Struct
 
-from fairstars.events import ScoredReview
+from fairstars import formula as formulas
+from fairstars.events import Review, ScoredReview
+from fairstars.formula import NO_RESIDUAL, UNDATED, Formula, Month, nearest
 from fairstars.settings import Settings
+
+if TYPE_CHECKING:
+    from fairstars.model import Model
+
+# A small site's calibration leans on the model's, as if that came from so many reviews.
+_MODEL_REVIEWS = 100
 
 
 class Rating(Struct, frozen=True):
@@ -32,73 +36,108 @@ class UserBias(Struct, frozen=True):
     bias: float
 
 
-@dataclass(frozen=True)
-class Rule:
-    """All that a rating depends on besides the reviews."""
+class SiteTotals(NamedTuple):
+    """Sums over a site's live reviews, in thousandths."""
+
+    reviews: int = 0
+    star_sum: int = 0
+    residuals: int = 0
+    residual_sum: int = 0
+
+
+class RatingSettings(NamedTuple):
+    """All that a rating depends on besides the reviews. `formula` has the model's calibration."""
 
     model: str
-    prior: float
-    k: float = 2.0
-    min_reviews: int = 1
-    m: float = 5.0
+    formula: Formula
 
     @classmethod
-    def of(cls, settings: Settings, model: str, prior: float) -> "Rule":
-        return cls(model, prior, settings.bias_k, settings.bias_min_reviews, settings.ranking_m)
-
-    def bias(self, residual_sum: int, count: int) -> float:
-        """A user's bias in thousandths, from the sum of `count` residuals in thousandths."""
-        return residual_sum / (count + self.k) if count >= self.min_reviews else 0
-
-    def user(self, user_id: str, residual_sum: int, count: int) -> UserBias:
-        return UserBias(user_id, count, _nearest(self.bias(residual_sum, count)) / 1000)
-
-    def rating(self, business_id: str, count: int, star_sum: int, bias_sum: int) -> Rating:
-        """A rating from the sums, in thousandths, of its stars and its authors' applied bias."""
-        adjusted = min(max((star_sum - bias_sum) / count, 1000), 5000)
-        ranking = (count * adjusted + self.m * thousandths(self.prior)) / (count + self.m)
-        stars = (_nearest(value) / 1000 for value in (star_sum / count, adjusted, ranking))
-        return Rating(business_id, count, *stars)
+    def of(cls, settings: Settings, model: "Model") -> Self:
+        constants = Formula(
+            k=settings.bias_k,
+            min_reviews=settings.bias_min_reviews,
+            m=settings.ranking_m,
+            site_mean=thousandths(model.prior),
+        )
+        return cls(model.id, constants)
 
 
-def _nearest(value: float) -> int:
-    # Halves go up, as in the Lua; round() would send them to the even side.
-    return math.floor(value + 0.5)
+def calibrated(formula: Formula, site: SiteTotals) -> Formula:
+    """The model's formula, with a site's own mean star and mean residual, each to 0.01 star."""
+    mean = (site.star_sum + _MODEL_REVIEWS * formula.site_mean) / (site.reviews + _MODEL_REVIEWS)
+    residual = site.residual_sum / (site.residuals + _MODEL_REVIEWS)
+    return formula._replace(
+        site_mean=formulas.applied(mean), site_residual=formulas.applied(residual)
+    )
 
 
 def thousandths(stars: float) -> int:
-    return _nearest(stars * 1000)
+    return nearest(stars * 1000)
 
 
-def applied(bias: float) -> int:
-    """Round a bias to 0.01 star, so that most new reviews need not touch earlier businesses."""
-    return _nearest(bias / 10) * 10
+def written_at(review: Review, timestamp_ms: int = 0) -> int:
+    """When a review was written, in epoch milliseconds, given its record's timestamp."""
+    seconds = review.updated_at if review.created_at is None else review.created_at
+    if seconds is None:
+        return UNDATED if review.backfill else max(timestamp_ms, UNDATED)
+    return max(int(seconds * 1000), 1)
+
+
+class Rated(NamedTuple):
+    """A review, reduced to what ratings depend on."""
+
+    user_id: str | None
+    business_id: str
+    written: int
+    stars: int
+    residual: int
+    consensus: int
+
+    @classmethod
+    def of(cls, review: ScoredReview, written: int) -> Self:
+        stars, predicted = thousandths(review.stars), review.predicted_stars
+        residual = NO_RESIDUAL if predicted is None else stars - thousandths(predicted)
+        consensus = thousandths(review.consensus)
+        return cls(review.user_id, review.business_id, written, stars, residual, consensus)
+
+
+def site_totals(reviews: Iterable[Rated]) -> SiteTotals:
+    count = star_sum = residuals = residual_sum = 0
+    for review in reviews:
+        count, star_sum = count + 1, star_sum + review.stars
+        if review.residual != NO_RESIDUAL:
+            residuals, residual_sum = residuals + 1, residual_sum + review.residual
+    return SiteTotals(count, star_sum, residuals, residual_sum)
 
 
 def recompute(
-    reviews: Iterable[ScoredReview], rule: Rule
+    reviews: Iterable[Rated], formula: Formula
 ) -> tuple[dict[str, Rating], dict[str, UserBias]]:
-    """Every rating and bias, from the live version of each review. Reads `reviews` once."""
-    residuals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
-    entries: dict[str, list[tuple[int, str | None]]] = defaultdict(list)
+    """Every rating and bias, from the live version of each review, with `formula` as it is."""
+    by_user: dict[str | None, list[Rated]] = defaultdict(list)
     for review in reviews:
-        stars = thousandths(review.stars)
-        entries[review.business_id].append((stars, review.user_id))
-        if review.user_id is not None:
-            totals = residuals[review.user_id]
-            if review.predicted_stars is not None:
-                totals[0] += stars - thousandths(review.predicted_stars)
-                totals[1] += 1
-    bias: dict[str | None, int] = {
-        user: applied(rule.bias(*totals)) for user, totals in residuals.items()
-    }
-    ratings = {
-        business: rule.rating(
-            business,
-            len(rows),
-            sum(stars for stars, _ in rows),
-            sum(bias.get(user, 0) for _, user in rows),
-        )
-        for business, rows in entries.items()
-    }
-    return ratings, {user: rule.user(user, *totals) for user, totals in residuals.items()}
+        by_user[review.user_id].append(review)
+    users, stars = {}, defaultdict(list)
+    months: dict[str, dict[int, Month]] = defaultdict(dict)
+    for user, theirs in by_user.items():
+        newest: dict[str, Rated] = {}
+        for review in theirs:
+            stars[review.business_id].append(review.stars)
+            if formulas.supersedes(review, newest.setdefault(review.business_id, review)):
+                newest[review.business_id] = review
+        bias = 0.0
+        if user is not None:
+            residuals = [review.residual for review in theirs if review.residual != NO_RESIDUAL]
+            bias = formulas.bias(formula, sum(residuals), len(residuals), len(newest))
+            users[user] = UserBias(user, len(residuals), nearest(bias) / 1000)
+        for review in newest.values() if user is not None and formula.one_vote else theirs:
+            number = formulas.month_of(review.written)
+            month = months[review.business_id].setdefault(number, Month(number))
+            formulas.count_vote(month, review, formulas.applied(bias), 1)
+    ratings = {}
+    for business, given in stars.items():
+        ordered = [month for _, month in sorted(months[business].items())]
+        formulas.weigh(formula, ordered)
+        figures = sum(given) / len(given), *formulas.rate(formula, ordered)
+        ratings[business] = Rating(business, len(given), *(nearest(x) / 1000 for x in figures))
+    return ratings, users
