@@ -36,10 +36,40 @@ class Influence(Struct, frozen=True):
     effect: float
 
 
+class Step(Struct, frozen=True):
+    """One part of the formula: it adds `effect` to the figure before it, which gives `result`."""
+
+    cause: str  # repeats, bias, age or surges
+    effect: float
+    result: float
+    detail: str
+
+
+class RatingMonth(Struct, frozen=True):
+    """A business's votes of one month, such as 2024-03; None is history with no date.
+
+    `adjusted` is the mean of the months' `mean`, by `weight`. A surge is `held` down.
+    """
+
+    month: str | None
+    votes: int
+    mean: float
+    weight: float
+    held: bool
+
+
 class Adjustment(Struct, frozen=True):
-    """Why a rating moved: raw + the effects of `reviewers` + `others`, held within 1 to 5."""
+    """Why a rating moved: raw + the effects of `steps` = adjusted.
+
+    `reviewers` is filled only when asked for, and raw + their effects + `others` = adjusted too.
+    """
 
     rating: Rating
+    steps: list[Step]
+    repeat_reviews: int
+    harsh_reviewers: int
+    generous_reviewers: int
+    held_months: int
     reviewers: list[Influence]
     others: float
 
@@ -52,3 +82,5 @@ class Overview(Struct, frozen=True):
     businesses: int
     users: int
     bias_histogram: list[tuple[float, int]]
+    site_mean: float | None
+    site_residual: float | None

@@ -53,6 +53,7 @@ class AsyncClient:
     star_counts = _awaitable(Client.star_counts)
     most_helpful = _awaitable(Client.most_helpful)
     why = _awaitable(Client.why)
+    months = _awaitable(Client.months)
     user_reviews = _awaitable(Client.user_reviews)
     overview = _awaitable(Client.overview)
     lag = _awaitable(Client.lag)

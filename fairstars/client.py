@@ -13,11 +13,18 @@ from fairstars.errors import InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review, ScoredReview, decode_event
 from fairstars.settings import Settings
 from fairstars.store.database import Database
+from fairstars.store.keys import OwnerKind, row_keys
+from fairstars.store.layout import REVIEW
 from fairstars.store.queries import Id, Queries
 from fairstars.versions import position
 
 if TYPE_CHECKING:
     from fairstars.publishing import Event, Published, Publisher
+
+_UNDRAINED: dict[OwnerKind, str] = {
+    "user": "some biases have not reached their businesses",
+    "business": "some ratings have not been announced",
+}
 
 
 class Client(Queries):
@@ -95,9 +102,9 @@ class Client(Queries):
         if with_text and reviews:
             from fairstars.records import read_positions
 
-            standing = self._database.records(review.review_id for review in reviews)
-            places = [record and position(record.version) for record in standing]
-            records = read_positions(self.settings, filter(None, places))
+            rows = self._database.rows("review", row_keys("review", (r.review_id for r in reviews)))
+            places = [position(REVIEW.one(row.head).version) for row in rows]
+            records = read_positions(self.settings, places)
             for review, place in zip(reviews, places, strict=True):
                 if place in records:
                     _add_text(review, records[place].value)
@@ -115,7 +122,7 @@ class Client(Queries):
 
         Raises Unavailable after `timeout` seconds.
         """
-        from fairstars.store.progress import dirty_shards, stored_offsets
+        from fairstars.store.progress import pending, stored_offsets, upkeep_due
         from fairstars.topics import open_topics
 
         deadline, database = time.monotonic() + timeout, self._database
@@ -132,17 +139,17 @@ class Client(Queries):
             stored = stored_offsets(database, ends)
             return sum(max(0, end - stored[partition]) for partition, end in ends.items())
 
-        def unswept() -> bool:
-            return any(at <= marked for at in dirty_shards(database, database.keys.shards).values())
+        def undrained(kind: OwnerKind, marked_by: int) -> bool:
+            return any(at <= marked_by for at in pending(database, kind).values())
 
         with open_topics(self.settings) as topics:
             ends = topics.ends(self.settings.topic)
             wait_while(unstored, "{:,} events are not yet stored")
             wait_while(lambda: topics.lag(self.settings.group, ends), "{:,} are not yet published")
-        # A user whose bias moved during a pass is marked again, so two waits cover every edge.
-        for _ in range(2):
-            marked = database.now()
-            wait_while(unswept, "some biases have not reached their businesses")
+        wait_while(lambda: upkeep_due(database), "{}")
+        for kind, what in _UNDRAINED.items():
+            for _ in range(2):  # A row that changed during a pass is marked again.
+                wait_while(functools.partial(undrained, kind, database.now()), what)
 
 
 def _add_text(review: BusinessReview, value: bytes | None) -> None:

@@ -10,10 +10,7 @@ from typing import Any, TypeVar
 
 from fairstars.records import read_positions
 from fairstars.settings import Settings
-from fairstars.store.database import pages
-from fairstars.store.script import MESSAGES_PER_CALL, LostWrites
-from fairstars.store.writer import Writer, Written
-from fairstars.versions import position
+from fairstars.store.writing.writer import LostWrites, Writer, Written
 from streams import metrics
 from streams.dead_letters import DeadLetters
 from streams.retry import persist, persist_async
@@ -66,8 +63,10 @@ class Agent:
             tasks.create_task(self._acknowledge(published))
             async for batch, acknowledge in deliveries:
                 if batch.epoch == self._source.epoch:
-                    scored = await self._score(batch.runs)  # 1. decode, 2. score
-                    stored = self._in_redis(self._writer.write, scored.chunks)  # 3. store
+                    spans = [span for span, _ in batch.runs]
+                    records = [record for _, run in batch.runs for record in run]
+                    scored = await self._score(records)  # 1. decode, 2. score
+                    stored = self._in_redis(self._writer.write, scored.changes, spans)  # 3. store
                     await storing.put((batch, scored, stored, acknowledge))
 
     async def _publish(
@@ -100,9 +99,9 @@ class Agent:
             self.progressed_at = time.monotonic()
             await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
 
-    async def _score(self, runs: Sequence[Any]) -> Scored:
+    async def _score(self, records: Sequence[Any]) -> Scored:
         async def attempt() -> Scored:
-            return self._scorer.score(runs)
+            return self._scorer.score(records)
 
         return await persist_async(attempt)
 
@@ -129,17 +128,13 @@ class Agent:
         whoever finds its version replaced publishes the newer one again.
         """
         in_order = True  # This worker's own later records were published after these.
-        while writes and (doubtful := await self._aside(self._writer.doubtful, writes)):
-            standing = await self._aside(self._writer.database.records, doubtful)
-            places = [position(record.version) for record in standing if record]
+        while writes and (places := await self._aside(self._writer.overtaken, writes)):
             newer = [at for at in places if not (in_order and self._source.will_deliver(at))]
             records = await self._aside(read_positions, self._settings, newer)
             if not records:
                 return
-            scored = await self._score(
-                [(None, page) for page in pages(records.values(), MESSAGES_PER_CALL)]
-            )
-            written = await self._in_redis(self._writer.write, scored.chunks)
+            scored = await self._score(list(records.values()))
+            written = await self._in_redis(self._writer.write, scored.changes)
             await self._sink.send(self._settings.scored_topic, list(scored.outputs(written.biases)))
             writes, in_order = [written], False
 

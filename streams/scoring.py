@@ -7,9 +7,9 @@ import msgspec
 
 from fairstars.errors import InvalidEvent
 from fairstars.events import Deletion, Review, ScoredReview, decode_event
+from fairstars.formula import vote
 from fairstars.model import Model
-from fairstars.store.layout import NONE
-from fairstars.store.writer import Chunk, Span, chunk
+from fairstars.store.writing.changes import Changes
 from fairstars.versions import version
 from streams.registry import Registry
 from streams.sink import Record
@@ -18,26 +18,24 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Scored(NamedTuple):
-    """`chunks` holds the same changes, with their versions, laid out for Redis."""
+    """`results` has one for each of `changes`' rows."""
 
-    changes: list[ScoredReview | Deletion]
-    chunks: list[Chunk]
+    results: list[ScoredReview | Deletion]
+    changes: Changes
     refused: list[tuple[Any, str]]
 
-    def outputs(self, biases: Sequence[int]) -> Iterator[Record]:
-        """Records for the scored topic, given Redis's answers. A stale version gets none."""
-        for change, bias in zip(self.changes, biases, strict=True):
-            if bias == NONE:
+    def outputs(self, biases: Sequence[int | None]) -> Iterator[Record]:
+        """Records for the scored topic, given the store's answers. A stale version gets none."""
+        stars = self.changes.heads["stars"].tolist()
+        for result, given, bias in zip(self.results, stars, biases, strict=True):
+            if bias is None:
                 continue
-            if isinstance(change, Deletion):
-                yield change.review_id.encode(), None
+            if isinstance(result, Deletion):
+                yield result.review_id.encode(), None
                 continue
-            adjusted = int(change.stars * 1000 + 0.5) - bias
-            change.user_bias = bias / 1000
-            change.adjusted_stars = (
-                1.0 if adjusted < 1000 else 5.0 if adjusted > 5000 else adjusted / 1000
-            )
-            yield change.review_id.encode(), _encode(change)
+            result.user_bias = bias / 1000
+            result.adjusted_stars = (vote(given, bias) if bias else given) / 1000
+            yield result.review_id.encode(), _encode(result)
 
 
 def decoder(registry: Registry) -> Callable[[bytes | None, bytes | None], Review | Deletion]:
@@ -54,28 +52,24 @@ class Scorer:
         self._model = model
         self._decode = decoder(registry)
 
-    def score(self, runs: Iterable[tuple[Span | None, Sequence[Any]]]) -> Scored:
+    def score(self, records: Iterable[Any]) -> Scored:
         """Raises Unavailable if a Schema Registry is needed and does not answer."""
         events: list[Review | Deletion] = []
         versions: list[bytes] = []
-        refused, cuts = [], []
-        decode = self._decode
-        for span, records in runs:
-            start = len(events)
-            for record in records:
-                try:
-                    event = decode(record.value, record.key)
-                except InvalidEvent as error:
-                    refused.append((record, str(error)))
-                    continue
-                events.append(event)
-                versions.append(version(event, record.timestamp, record.partition, record.offset))
-            cuts.append((slice(start, len(events)), span))
+        refused, decode = [], self._decode
+        for record in records:
+            try:
+                event = decode(record.value, record.key)
+            except InvalidEvent as error:
+                refused.append((record, str(error)))
+                continue
+            events.append(event)
+            versions.append(version(event, record.timestamp, record.partition, record.offset))
 
         reviews = [event for event in events if isinstance(event, Review)]
-        changes: list[Any] = self._model.score(reviews) if reviews else []
+        scores = self._model.score(reviews) if reviews else []
+        results: list[Any] = scores
         if len(reviews) < len(events):
-            scored = iter(changes)
-            changes = [next(scored) if isinstance(event, Review) else event for event in events]
-        chunks = [chunk(changes[cut], versions[cut], span) for cut, span in cuts]
-        return Scored(changes, chunks, refused)
+            scored = iter(scores)
+            results = [next(scored) if isinstance(event, Review) else event for event in events]
+        return Scored(results, Changes.of(events, versions, scores), refused)

@@ -1,58 +1,64 @@
-"""Keep the earlier businesses of each user current, beside the agent."""
+"""Drain pending users and businesses, beside the agent."""
 
-import itertools
 import threading
 import time
 from collections.abc import Callable
 
-from fairstars.store.database import pages
-from fairstars.store.progress import dirty_shards
-from fairstars.store.writer import Writer
+from fairstars.store.progress import pending
+from fairstars.store.writing.lease import leased
+from fairstars.store.writing.sweep import Announce, drain_businesses, drain_users
+from fairstars.store.writing.writer import Writer
 from streams import metrics
 from streams.retry import persist
 
-_WAIT_MS = 150  # A user's reviews often come in bursts, which one pass then serves.
-_IDLE_SECONDS = 0.05
-_SHARDS_A_ROUND = 64
+_WAIT_US = 100_000  # A user's reviews often come in bursts, which one pass then serves.
+_BUSY_SECONDS, _IDLE_SECONDS = 0.05, 0.5
 
 
 class Sweep:
     """Any number of workers may sweep at once, and any may die half way."""
 
-    def __init__(self, writer: Writer, is_behind: Callable[[], bool]) -> None:
+    def __init__(
+        self, writer: Writer, is_behind: Callable[[], bool], announce: Announce = lambda _: None
+    ) -> None:
         self._writer = writer
         self._is_behind = is_behind
-        self._dirty: dict[str, float] = {}
-        # On a Cluster, this patrol finds the users that a dead worker left dirty.
-        self._patrol = itertools.cycle(pages(writer.keys.shards, _SHARDS_A_ROUND))
+        self._announce = announce
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
         pause = 0.0
         while not stopping.wait(pause):
+            self._writer.wrote.clear()
             began = time.monotonic()
-            work = persist(lambda: self._round(_WAIT_MS), stopping)
+            work, waiting = persist(lambda: self._round(_WAIT_US), stopping)
             took = time.monotonic() - began
             # Under a backlog biases are still moving, and Redis is better spent on new reviews.
-            if self._is_behind():
-                pause = min(max(took * 20, _IDLE_SECONDS), 1)
-            else:
-                pause = 0 if work else _IDLE_SECONDS
+            while self._is_behind() and time.monotonic() < began + 20 * took:
+                if stopping.wait(_BUSY_SECONDS):
+                    return
+            if not waiting:  # Only another worker's death can leave a mark that nobody expects.
+                self._writer.wrote.wait(_IDLE_SECONDS)
+            pause = 0 if work > 1000 else _BUSY_SECONDS
 
     def finish(self, seconds: float) -> None:
         """Sweep what is left, for a worker that is about to exit."""
         deadline = time.monotonic() + seconds
-        while self._round(0) and time.monotonic() < deadline:
+        while self._round(0)[0] and time.monotonic() < deadline:
             pass
 
-    def _round(self, wait_ms: int) -> int:
-        marked = self._writer.script.marked
-        shards = {*self._dirty, *next(self._patrol), *(marked.pop() for _ in range(len(marked)))}
-        self._dirty = dict.fromkeys(shards, 0.0)  # in case the next call fails
-        self._dirty = dirty_shards(self._writer.database, list(shards))
-        now = time.time()
-        metrics.OLDEST_DIRTY.set(max(0, now - min(self._dirty.values(), default=now)))
-        oldest = sorted(self._dirty, key=self._dirty.__getitem__)[: 4 * _SHARDS_A_ROUND]
-        work = self._writer.sweep(oldest, wait_ms) if oldest else 0
-        metrics.SWEPT.inc(work)
-        return work
+    def _round(self, wait_us: int) -> tuple[int, bool]:
+        """Returns the work done, and whether anything was pending."""
+        writer, database = self._writer, self._writer.database
+        now = database.now()
+        users, businesses = pending(database, "user"), pending(database, "business")
+        metrics.OLDEST_DIRTY.set(max(0, now - min(users.values(), default=now)) / 1e6)
+        due = {b for marks in (users, businesses) for b, at in marks.items() if at <= now - wait_us}
+        turns, work = {database.keys.private("lease", bucket): bucket for bucket in due}, 0
+        with leased(database, list(turns)) as lease:
+            buckets = [turns[key] for key in lease.keys]
+            work = drain_users(writer, [b for b in buckets if b in users], now - wait_us)
+            metrics.SWEPT.inc(work)
+            theirs = [bucket for bucket in buckets if bucket in businesses]
+            work += drain_businesses(writer, theirs, now - wait_us, self._announce)
+        return work, bool(users or businesses)

@@ -1,49 +1,72 @@
-"""Rare jobs that need a pass over the whole store."""
+"""Jobs that need a pass over the whole store. One worker at a time has the turn."""
 
-import itertools
 import logging
 import threading
+import time
+from collections.abc import Callable
 
-from fairstars.store.audit import Audit
-from fairstars.store.boards import refill_boards
-from fairstars.store.connection import redis_errors
-from fairstars.store.database import pages
-from fairstars.store.writer import Writer
+from fairstars.store.progress import incarnation, reconciled_key, upkeep_due
+from fairstars.store.writing.audit import Audit
+from fairstars.store.writing.lease import Lease, leased
+from fairstars.store.writing.recompute import recalibrate, recompute
+from fairstars.store.writing.upgrade import move_rows
+from fairstars.store.writing.writer import Writer
 from streams.retry import persist
 
 log = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 1
+_PAUSE_SECONDS = 0.25
+_QUIET_SECONDS = 0.2
 
 
 class Upkeep:
-    """A job's flag stays in Redis until it is done, so another worker finishes it after a crash."""
+    """What is due stays so in Redis until it is done, so another worker finishes it after a crash.
 
-    def __init__(self, writer: Writer) -> None:
+    `replay` reads the topic again to end an upgrade, and calls its argument often meanwhile.
+    """
+
+    def __init__(self, writer: Writer, replay: Callable[[Callable[..., None]], object]) -> None:
         self._writer = writer
         self._database = writer.database
-        self._patrol = itertools.cycle(pages(writer.keys.shards, 256))
+        self._replay = replay
+        self._rested_at = 0.0
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
         while not stopping.wait(_PAUSE_SECONDS):
-            persist(self._refill_boards, stopping)
-            if self._writer.keys.sharded:
-                persist(self._reconcile_shards, stopping)
+            persist(self.take_turn, stopping)
 
-    def _refill_boards(self) -> None:
-        shards, keys = next(self._patrol), self._writer.keys
-        flags = self._database.send(("HGET", keys.summary(shard), "refill") for shard in shards)
-        if wanting := [shard for shard, flag in zip(shards, flags, strict=True) if flag]:
-            log.info("refilling the leaderboards")
-            refill_boards(self._writer, wanting)
+    def take_turn(self) -> None:
+        if upkeep_due(self._database):
+            with leased(self._database, [f"{self._database.keys.prefix}:upkeep"]) as lease:
+                if lease.keys:
+                    self._upgrade(lease)
+                    self._reconcile(lease)
+                    self._recalibrate(lease)
 
-    def _reconcile_shards(self) -> None:
+    def _upgrade(self, lease: Lease) -> None:
+        if phase := self._writer.look_again().upgrade:
+            log.info("upgrading the store", extra={"phase": phase})
+            move_rows(self._writer, lease.keep)
+            self._reconcile(lease)
+            self._replay(lease.keep)
+            log.info("the store is upgraded")
+
+    def _reconcile(self, lease: Lease) -> None:
         """A restarted primary may have lost sweeps and removals, which no offset accounts for."""
-        with redis_errors(self._database.settings):
-            runs = sorted(node.info("server")["run_id"] for node in self._database.primaries())
-        key, running = f"{self._writer.keys.prefix}:primaries", ",".join(runs).encode()
-        if self._database.ask("GET", key) != running:
-            log.info("the Cluster has new primaries; reconciling its shards")
-            Audit(self._writer, repair=True, after_loss=True).run()
-            self._database.ask("SET", key, running)
+        database, running = self._database, incarnation(self._database)
+        if database.ask("GET", reconciled_key(database)) == running:
+            return
+        log.info("Redis has a new primary; reconciling the store")
+        # One server can only go back in time as a whole, which leaves its rows in agreement.
+        if len(database.primaries()) > 1:
+            Audit(self._writer, repair=True, after_loss=True, progress=lease.keep).run()
+        recompute(self._writer, lease.keep, everything=True)
+        database.ask("SET", reconciled_key(database), running)
+
+    def _recalibrate(self, lease: Lease) -> None:
+        """While reviews keep coming, this gets at most a twentieth of the time."""
+        began = time.monotonic()
+        if began > min(self._rested_at, self._writer.busy_at + _QUIET_SECONDS):
+            recalibrate(self._writer, lease.keep)
+            self._rested_at = began + 20 * (time.monotonic() - began)

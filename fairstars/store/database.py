@@ -3,14 +3,13 @@
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, TypeVar
-
-from redis.exceptions import RedisClusterException, RedisError, SlotNotCoveredError
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from fairstars.settings import Settings
 from fairstars.store.connection import connect, is_cluster, redis_errors
-from fairstars.store.layout import Keys, Record
+from fairstars.store.keys import BUCKETS, SLOTS_A_BUCKET, Keys, Kind, OwnerKind, bucket_of
+from fairstars.store.layout import ABSENT, Row, decode_row
 
 PAGE = 1000
 _Item = TypeVar("_Item")
@@ -22,16 +21,9 @@ def pages(items: Iterable[_Item], size: int = PAGE) -> Iterator[list[_Item]]:
         yield page
 
 
-def _pipelined(client: Any, commands: Iterable[Sequence[Any]]) -> list[Any]:
-    pipeline = client.pipeline(transaction=False)
-    for command in commands:
-        pipeline.execute_command(*command)
-    replies = pipeline.execute(raise_on_error=False)
-    for reply in replies:
-        # Raised by the pipeline, an error would quote the command, users' ids included.
-        if isinstance(reply, Exception):
-            raise reply
-    return replies
+def first_buckets(bucket_primaries: list[Any]) -> list[int]:
+    """Each primary's first bucket, whose offsets stand for all that the primary holds."""
+    return list({id(bucket_primaries[bucket]): bucket for bucket in BUCKETS[::-1]}.values())
 
 
 class Database:
@@ -39,7 +31,8 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.keys = Keys(settings.redis_prefix, is_cluster(settings))
+        self.keys = Keys(settings.redis_prefix)
+        self.is_cluster = is_cluster(settings)
 
     @functools.cached_property
     def redis(self) -> Any:
@@ -53,89 +46,86 @@ class Database:
     def send(self, commands: Iterable[Sequence[Any]]) -> list[Any]:
         """Run commands in one round trip, and return their replies."""
         with redis_errors(self.settings):
-            return _pipelined(self.redis, commands)
-
-    def evaluate(self, calls: Sequence[tuple[str, Sequence[Any]]]) -> list[Any]:
-        """Run each command on the primary of its key. Raises redis-py's own errors.
-
-        No redirect is followed, as a slot that is moving has only some of a script's keys on each
-        node. The caller waits instead. This also costs far less than the Cluster's own pipeline.
-        """
-        if not self.keys.sharded:
-            return _pipelined(self.redis, (command for _, command in calls))
-        cluster, by_node, replies = self.redis, defaultdict(list), dict[int, Any]()
-        try:
-            for index, (key, _) in enumerate(calls):
-                by_node[cluster.get_node_from_key(key).name].append(index)
-            for name, indexes in by_node.items():
-                node = cluster.get_node(node_name=name)
-                if node is None:
-                    raise SlotNotCoveredError(f"{name} has left the Cluster")
-                commands = (calls[index][1] for index in indexes)
-                answers = _pipelined(cluster.get_redis_connection(node), commands)
-                replies.update(zip(indexes, answers, strict=True))
-        except (RedisError, RedisClusterException):
-            cluster.nodes_manager.initialize()  # The slots may have new primaries.
-            raise
-        return [replies[index] for index in range(len(calls))]
+            pipeline = self.redis.pipeline(transaction=False)
+            for command in commands:
+                pipeline.execute_command(*command)
+            replies = pipeline.execute(raise_on_error=False)
+            for reply in replies:
+                # Raised by the pipeline, an error would quote the command, users' ids included.
+                if isinstance(reply, Exception):
+                    raise reply
+            return replies
 
     def ask(self, *command: Any) -> Any:
         with redis_errors(self.settings):
             return self.redis.execute_command(*command)
 
+    def primary_of(self, slot: int) -> Any:
+        """A client of the server that holds a slot. Raises redis-py's own errors."""
+        if not self.is_cluster:
+            return self.redis
+        return self.redis.get_redis_connection(self.redis.nodes_manager.get_node_from_slot(slot))
+
     def primaries(self) -> list[Any]:
         """A client for each server that holds data."""
-        if not self.keys.sharded:
+        if not self.is_cluster:
             return [self.redis]
         return [self.redis.get_redis_connection(node) for node in self.redis.get_primaries()]
 
-    def ids(self, kind: Literal["business", "user"]) -> Iterator[str]:
+    def bucket_primaries(self) -> list[Any]:
+        with redis_errors(self.settings):
+            return [self.primary_of(bucket * SLOTS_A_BUCKET) for bucket in BUCKETS]
+
+    def now(self) -> int:
+        """Epoch microseconds by Redis's clock, from which stamps and marks are drawn."""
+        with redis_errors(self.settings):
+            clocks = [node.time() for node in self.primaries()]
+        return max(seconds * 1_000_000 + micros for seconds, micros in clocks)
+
+    def ids(self, kind: OwnerKind) -> Iterator[str]:
         """The ids that have a public key. One may come twice."""
         start = f"{self.keys.prefix}:{kind}:{{"
         with redis_errors(self.settings):
             for key in self.redis.scan_iter(match=f"{start}*", count=PAGE):
                 yield key.decode().removeprefix(start)[:-1]
 
-    def scan(self, keys: Iterable[str]) -> Iterator[tuple[str, dict[bytes, bytes]]]:
-        """Hashes in pieces, so that a large one does not block Redis."""
-        for page in pages(keys, 256):
-            firsts = self.send(("HSCAN", key, 0, "COUNT", PAGE) for key in page)
+    def scan(self, keys: Iterable[str], command: str = "HSCAN") -> Iterator[tuple[str, dict]]:
+        """Hashes or sorted sets in pieces, so that a large one does not block Redis. A field may come twice."""
+        for page in pages(keys, 16):
+            firsts = self.send((command, key, 0, "COUNT", PAGE) for key in page)
             for key, (cursor, fields) in zip(page, firsts, strict=True):
-                yield key, fields
+                yield key, dict(fields)
                 while cursor:
-                    cursor, fields = self.ask("HSCAN", key, cursor, "COUNT", PAGE)
-                    yield key, fields
+                    cursor, fields = self.ask(command, key, cursor, "COUNT", PAGE)
+                    yield key, dict(fields)
 
-    def fields(self, kind: str) -> Iterator[tuple[bytes, bytes]]:
-        """Everything in every shard's shared hash of one kind."""
-        for _, fields in self.scan(self.keys.shared(kind, shard) for shard in self.keys.shards):
-            yield from fields.items()
+    def all_keys(self, kind: Kind) -> Iterator[bytes]:
+        """The key of every row of a table. One may come twice."""
+        for _, fields in self.scan(self.keys.table(kind, bucket) for bucket in BUCKETS):
+            yield from fields
 
-    def look_up(self, kind: str, ids: Iterable[str], key_of: Callable[[str], str]) -> list[Any]:
-        """Fields of the shared hashes of one kind. `key_of` gives a name in an id's shard."""
-        ids, by_shard = list(ids), defaultdict(list)
-        for id in ids:
-            by_shard[self.keys.shard_of(key_of(id))].append(id)
-        asked = [(shard, page) for shard, theirs in by_shard.items() for page in pages(theirs)]
-        replies = self.send(("HMGET", self.keys.shared(kind, s), *page) for s, page in asked)
-        found: dict[str, Any] = {}
+    def all_rows(self, kind: Kind, buckets: Iterable[int] = BUCKETS) -> Iterator[tuple[bytes, Row]]:
+        """Every row of a table, with its key. One may come twice."""
+        for _, fields in self.scan(self.keys.table(kind, bucket) for bucket in buckets):
+            yield from zip(fields, map(decode_row, fields.values()), strict=True)
+
+    def rows(self, kind: Kind, keys: Iterable[bytes]) -> list[Row]:
+        """The row of each key, or ABSENT."""
+        keys, by_bucket = list(keys), defaultdict(list)
+        for key in keys:
+            by_bucket[bucket_of(key)].append(key)
+        asked = [(bucket, page) for bucket, theirs in by_bucket.items() for page in pages(theirs)]
+        replies = self.send(("HMGET", self.keys.table(kind, b), *page) for b, page in asked)
+        found: dict[bytes, bytes | None] = {}
         for (_, page), values in zip(asked, replies, strict=True):
             found.update(zip(page, values, strict=True))
-        return [found[id] for id in ids]
+        return [decode_row(value) if (value := found[key]) else ABSENT for key in keys]
 
-    def records(self, review_ids: Iterable[str]) -> list[Record | None]:
-        """The standing version of each review."""
-        found = self.look_up("r", review_ids, self.keys.review)
-        return [packed and Record.read(packed) for packed in found]
+    def overflow(self, key: bytes) -> dict[bytes, bytes]:
+        """A large user's items by business, or a large business's by review."""
+        pieces = self.scan([self.keys.of_row("overflow", key)])
+        return {group: items for _, fields in pieces for group, items in fields.items()}
 
-    def live_records(self) -> Iterator[tuple[str, Record]]:
-        """Every review that is not deleted."""
-        for id, packed in self.fields("r"):
-            if (record := Record.read(packed)).business_id:
-                yield id.decode(), record
-
-    def now(self) -> float:
-        """Epoch seconds by Redis's clock, which is the one that marks users dirty."""
-        with redis_errors(self.settings):
-            clocks = [node.time() for node in self.primaries()]
-        return max(seconds + micros / 1e6 for seconds, micros in clocks)
+    def items(self, key: bytes, row: Row) -> bytes:
+        """All of a user's or business's items, packed."""
+        return b"".join(self.overflow(key).values()) if row.items is None else row.items

@@ -1,144 +1,153 @@
-"""Where things are in Redis, and how the private records are packed. `lua/` writes them."""
+"""The layout of every row, for `struct` and for NumPy alike.
 
-import functools
+Stars, residuals and biases are thousandths of a star, and helpfulness ten-thousandths. A head is
+stored without its trailing zeros, so a field that is added at the end needs no migration.
+"""
+
 import itertools
-from binascii import crc_hqx
-from typing import NamedTuple, Self
+import struct
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_type_hints
 
-from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+import msgspec
+from msgspec import Struct
 
-FORMAT = 1
-NONE = 32767  # in place of a residual or a bias
+from fairstars.formula import Month
 
+FORMAT = 2
 
-@functools.cache
-def _tags() -> list[str]:
-    """For each Cluster slot, the first number that hashes to it."""
-    tags: dict[int, str] = {}
-    for number in map(str, itertools.count()):
-        tags.setdefault(crc_hqx(number.encode(), 0) % REDIS_CLUSTER_HASH_SLOTS, number)
-        if len(tags) == REDIS_CLUSTER_HASH_SLOTS:
-            break
-    return [tags[slot] for slot in range(REDIS_CLUSTER_HASH_SLOTS)]
+_Key = Annotated[bytes, "12s", "S12"]
+_Version = Annotated[bytes, "21s", "S21"]
+_Int16 = Annotated[int, "h", "<i2"]
+_Int32 = Annotated[int, "i", "<i4"]
+_PLAIN = {int: ("q", "<i8"), float: ("d", "<f8"), bool: ("?", "?")}
 
 
-class Keys:
-    """Key names. A shard is a Cluster slot, named by a hash tag; one server is one shard."""
+class Row(Struct, array_like=True, gc=False):
+    """One field of a table, as MessagePack.
 
-    def __init__(self, prefix: str, sharded: bool) -> None:
-        self.prefix = prefix
-        self.sharded = sharded
-        self.rule = f"{prefix}:rule"
+    `stamp` rises with every write, and is what a commit compares. It is drawn from Redis's clock,
+    so that it still rises after a failover has lost the latest writes.
+    """
 
-    @property
-    def shards(self) -> list[str]:
-        return _tags() if self.sharded else ["0"]
-
-    @property
-    def probes(self) -> list[str]:
-        """Shards that keep offsets. They are spread so that every primary holds some."""
-        return self.shards[::256]
-
-    def shard_of(self, key: str) -> str:
-        return _tags()[key_slot(key.encode())] if self.sharded else "0"
-
-    def business(self, business_id: str) -> str:
-        return f"{self.prefix}:business:{{{business_id}}}"
-
-    def user(self, user_id: str) -> str:
-        return f"{self.prefix}:user:{{{user_id}}}"
-
-    def review(self, review_id: str) -> str:
-        """No such key exists; the name only picks the review's shard."""
-        return f"{self.prefix}:review:{{{review_id}}}"
-
-    def shared(self, kind: str, shard: str) -> str:
-        """The hash of a shard's review records (r), users (u) or businesses' edges (e)."""
-        return f"{self.prefix}:{kind}:{{{shard}}}"
-
-    def summary(self, shard: str) -> str:
-        return f"{self.prefix}:summary:{{{shard}}}"
-
-    def dirty(self, shard: str) -> str:
-        return f"{self.prefix}:dirty:{{{shard}}}"
-
-    def board(self, shard: str, name: str) -> str:
-        return f"{self.prefix}:board:{{{shard}}}{name}"
+    stamp: int = 0
+    id: str = ""  # empty until an event that names it has come
+    head: bytes = b""
+    items: bytes | None = b""  # None once they have moved to the overflow
+    months: bytes = b""  # only of a business with an overflow
 
 
-def _signed(packed: bytes) -> int:
-    return int.from_bytes(packed, signed=True)
+STAMP_BYTES = 10  # the array's header, and the stamp
+ABSENT = Row()
+decode_row = msgspec.msgpack.Decoder(Row).decode
 
 
-class Record(NamedTuple):
-    """Which version of a review stands, and where. A deleted review has no business."""
+class ReviewHead(NamedTuple):
+    """A review's newest version. A deleted one has no business, and stays as a marker."""
 
-    version: bytes
-    generation: int
+    version: _Version
+    generation: _Int16
+    business: _Key
+    user: _Key
+    written: int
+    stars: _Int16
+    residual: _Int16
+    consensus: _Int16
+    helpfulness: _Int16
+    text: int  # a hash, or 0 if it is too short to be a copy
+    votes_version: _Version
+    helpful_votes: _Int32
+    total_votes: _Int32
+    hidden: bool
+    decisions: _Int32  # how many moderators' decisions `hidden` rests on
+
+
+class Former(NamedTuple):
+    """A review's item: a user and a business that it has yet to be taken from."""
+
+    user: _Key
+    business: _Key
+
+
+class Contribution(NamedTuple):
+    """A user's or business's item: one review, whole. `other` is its business, or its user.
+
+    The greater (revision, sequence) wins: the stamps of the review's row and of its user's.
+    """
+
+    review: _Key
+    other: _Key
     revision: int
-    user_id: str
-    business_id: str
-
-    @classmethod
-    def read(cls, packed: bytes) -> Self:
-        middle = 31 + int.from_bytes(packed[29:31])
-        end = middle + 2 + int.from_bytes(packed[middle : middle + 2])
-        numbers = int.from_bytes(packed[21:23]), int.from_bytes(packed[23:29])
-        ids = packed[31:middle].decode(), packed[middle + 2 : end].decode()
-        return cls(packed[:21], *numbers, *ids)
-
-
-class Entry(NamedTuple):
-    """A review as its author holds it. Stars are thousandths, helpfulness ten-thousandths."""
-
-    revision: int
-    stars: int
-    residual: int
-    helpfulness: int
-    business_id: str
-
-    @classmethod
-    def read(cls, packed: bytes) -> Self:
-        return cls(int.from_bytes(packed[:6]), *_contribution(packed[6:]))
+    written: int
+    stars: _Int16
+    residual: _Int16
+    consensus: _Int16
+    usefulness: _Int16
+    hidden: bool
+    repeat: bool  # another review is this user's vote here
+    bias: _Int16  # Users leave out these last two.
+    sequence: int
 
 
-class Edge(NamedTuple):
-    """A review as its business holds it, with its author's applied bias."""
+class UserHead(NamedTuple):
+    """Totals of the live reviews. `size` counts the hidden ones too."""
 
-    revision: int
-    stars: int
-    bias: int
-    helpfulness: int
-    user_id: str
-
-    @classmethod
-    def read(cls, packed: bytes) -> Self:
-        return cls(int.from_bytes(packed[:6]), *_contribution(packed[13:]))
-
-
-def _contribution(packed: bytes) -> tuple[int, int, int, str]:
-    return _signed(packed[:2]), _signed(packed[2:4]), _signed(packed[4:6]), packed[6:].decode()
-
-
-class UserTotals(NamedTuple):
-    reviews: int
-    residuals: int
+    size: _Int32
+    reviews: _Int32
+    businesses: _Int32
+    residuals: _Int32
     residual_sum: int
-    applied: int
-
-    @classmethod
-    def read(cls, packed: bytes) -> Self:
-        spans = (7, 11), (11, 15), (15, 21), (23, 25)
-        return cls(*(_signed(packed[start:end]) for start, end in spans))
+    bias: _Int16
+    applied: _Int16
 
 
-class BusinessTotals(NamedTuple):
-    reviews: int
+class BusinessHead(NamedTuple):
+    """Totals of the live reviews. `size` counts the hidden ones too."""
+
+    size: _Int32
+    reviews: _Int32
+    raw: _Int16
+    adjusted: _Int16
+    ranking: _Int16
+    cause: _Int16  # of the last change to those, in CAUSES
     star_sum: int
-    bias_sum: int
-    histogram: list[int]
+    residuals: _Int32
+    residual_sum: int
+    histogram: Annotated[bytes, "20s", ("<i4", 5)]
+    harsh: _Int32  # votes by users with a negative bias
+    generous: _Int32
+    indexed: bool
 
-    @classmethod
-    def read(cls, packed: bytes) -> Self:
-        histogram = [_signed(packed[start : start + 4]) for start in range(20, 40, 4)]
-        return cls(_signed(packed[:4]), _signed(packed[4:10]), _signed(packed[10:16]), histogram)
+
+CAUSES = ("review", "bias", "moderation", "settings", "repair")
+
+_Record = TypeVar("_Record")
+
+
+class Layout(Generic[_Record]):
+    """Packs the fields of `kind`, or those before `until`."""
+
+    def __init__(self, kind: Callable[..., _Record], until: str | None = None) -> None:
+        hints = get_type_hints(kind, include_extras=True)
+        codes = {name: _PLAIN.get(hint) or hint.__metadata__ for name, hint in hints.items()}
+        self._kind = kind
+        self._struct = struct.Struct("<" + "".join(code for code, _ in codes.values()))
+        self.dtype: list[Any] = [(name, dtype) for name, (_, dtype) in codes.items()]
+        kept = itertools.takewhile(lambda name: name != until, codes)
+        self.size = struct.calcsize("<" + "".join(codes[name][0] for name in kept))
+
+    def one(self, packed: bytes) -> _Record:
+        return self._kind(*self._struct.unpack(packed.ljust(self._struct.size, b"\0")))
+
+    def each(self, packed: bytes) -> Iterator[_Record]:
+        return (self.one(packed[at : at + self.size]) for at in range(0, len(packed), self.size))
+
+
+REVIEW, USER, BUSINESS = Layout(ReviewHead), Layout(UserHead), Layout(BusinessHead)
+FORMER, MONTH = Layout(Former), Layout(Month)
+BUSINESS_ITEM, USER_ITEM = Layout(Contribution), Layout(Contribution, until="bias")
+HEADS: dict[str, Layout[Any]] = {"review": REVIEW, "user": USER, "business": BUSINESS}
+ITEMS: dict[str, Layout[Any]] = {"review": FORMER, "user": USER_ITEM, "business": BUSINESS_ITEM}
+PUBLIC_FIELDS = {"user": ("count", "bias"), "business": ("count", "raw", "adjusted", "ranking")}
+# A large business's sorted sets of its reviews, and the field that each is ordered by.
+INDEXES = {"by-helpfulness": "usefulness", "by-date": "written"}

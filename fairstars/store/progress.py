@@ -1,11 +1,16 @@
-"""How far the store has come: the offsets that it holds, and the users not yet swept."""
+"""How far the store has come: its offsets, its counters, and the work that is still to do."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from fairstars.store.database import Database
+from fairstars.ratings import SiteTotals
+from fairstars.store.connection import redis_errors
+from fairstars.store.database import Database, first_buckets
+from fairstars.store.keys import BUCKETS, OwnerKind
+from fairstars.store.stored_settings import read_settings
 
 
-def offset_field(reader: str, topic: str, partition: int) -> str:
+def offset_field(reader: str, topic: str, partition: int | str) -> str:
     return f"offset:{reader}:{topic}:{partition}"
 
 
@@ -13,15 +18,56 @@ def stored_offsets(
     database: Database, partitions: Iterable[int], reader: str = "workers"
 ) -> dict[int, int]:
     """How far each partition is stored, on every primary."""
-    keys, partitions = database.keys, list(partitions)
+    partitions, buckets = list(partitions), first_buckets(database.bucket_primaries())
     fields = [offset_field(reader, database.settings.topic, p) for p in partitions]
-    found = database.send(
-        ("HMGET", keys.summary(shard), *fields) for shard in keys.probes if fields
-    )
-    return {p: min(int(probe[i] or 0) for probe in found) for i, p in enumerate(partitions)}
+    found = database.send(("HMGET", database.keys.summary(b), *fields) for b in buckets if fields)
+    return {p: min(int(offsets[i] or 0) for offsets in found) for i, p in enumerate(partitions)}
 
 
-def dirty_shards(database: Database, shards: Sequence[str]) -> dict[str, float]:
-    """Those of `shards` that hold dirty users, each with when its oldest was marked (epoch s)."""
-    found = database.send(("ZRANGE", database.keys.dirty(s), 0, 0, "WITHSCORES") for s in shards)
-    return {s: float(first[1]) / 1000 for s, first in zip(shards, found, strict=True) if first}
+def counters(database: Database, buckets: Iterable[int] = BUCKETS) -> Counter[str]:
+    """The fields of SiteTotals, `businesses`, `users`, and `bias:N` for users near N tenths."""
+    totals = Counter[str]()
+    for found in database.send(("HGETALL", database.keys.private("counters", b)) for b in buckets):
+        totals.update({name.decode(): int(count) for name, count in found.items()})
+    return totals
+
+
+def site_totals(database: Database) -> SiteTotals:
+    totals = counters(database)
+    return SiteTotals(*(totals[name] for name in SiteTotals._fields))
+
+
+def pending(
+    database: Database, kind: OwnerKind, buckets: Sequence[int] = BUCKETS
+) -> dict[int, int]:
+    """Those of `buckets` that hold pending rows, each with the time of its oldest mark."""
+    keys = database.keys
+    found = database.send(("ZRANGE", keys.pending(kind, b), 0, 0, "WITHSCORES") for b in buckets)
+    return {b: int(float(first[1])) for b, first in zip(buckets, found, strict=True) if first}
+
+
+def incarnation(database: Database) -> bytes:
+    """Changes whenever a primary restarts, is replaced or is flushed: it may have lost writes."""
+    with redis_errors(database.settings):
+        runs = sorted(str(node.info("server").get("run_id")) for node in database.primaries())
+    buckets = first_buckets(database.bucket_primaries())
+    births = database.send(("HGET", database.keys.summary(b), "born") for b in buckets)
+    return b",".join([*map(str.encode, runs), *(born or b"" for born in births)])
+
+
+def reconciled_key(database: Database) -> str:
+    """Holds the incarnation that was last reconciled."""
+    return f"{database.keys.prefix}:reconciled"
+
+
+def upkeep_due(database: Database) -> str | None:
+    """What workers have yet to do to the whole store, in words."""
+    if (stored := read_settings(database)) is None:
+        return None
+    if stored.upgrade:
+        return f"the upgrade is {stored.upgrade}"
+    if database.ask("GET", reconciled_key(database)) != incarnation(database):
+        return "Redis has restarted, and is yet to be reconciled"
+    if stored.recalibrated(site_totals(database)).revision != stored.recomputed:
+        return "ratings are being recomputed for a new calibration or formula"
+    return None

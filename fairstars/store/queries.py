@@ -1,19 +1,22 @@
 """Read ratings and biases. Nothing here writes, or holds Redis for more than a moment."""
 
-import heapq
-from collections import Counter
+import struct
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import TypeVar
 
-from fairstars.answers import Adjustment, BusinessReview, Influence, Overview, UserReview
-from fairstars.errors import FairstarsError
+from fairstars.answers import Adjustment, BusinessReview, Overview, RatingMonth, UserReview
+from fairstars.errors import FairstarsError, Unavailable
+from fairstars.formula import Formula
 from fairstars.ratings import Rating, UserBias
+from fairstars.store import review_lists
 from fairstars.store.database import Database, pages
-from fairstars.store.layout import NONE, BusinessTotals, Edge, Entry
-from fairstars.store.rules import read_rule
-from fairstars.store.shelf import Shelf
+from fairstars.store.explaining import Business
+from fairstars.store.keys import OwnerKind, row_key
+from fairstars.store.layout import BUSINESS, PUBLIC_FIELDS
+from fairstars.store.leaderboards import leaders
+from fairstars.store.progress import counters
+from fairstars.store.stored_settings import StoredSettings, read_settings
 
-# The boards in lua/summary.lua keep more than this.
 MAX_DEPTH = 1000
 _Item = TypeVar("_Item")
 Id = str | int
@@ -32,12 +35,10 @@ class Queries:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._users, self._businesses = Shelf.of_users(database), Shelf.of_businesses(database)
 
     def ratings(self, business_ids: Iterable[Id]) -> dict[str, Rating]:
         """Many ratings in one round trip. A business with no live review is left out."""
-        fields = ("count", "raw", "adjusted", "ranking")
-        return self._public(business_ids, self._database.keys.business, fields, Rating)
+        return self._public("business", business_ids, Rating)
 
     def rating(self, business_id: Id) -> Rating | None:
         """A business's rating, or None if it has no live review."""
@@ -45,25 +46,21 @@ class Queries:
 
     def users(self, user_ids: Iterable[Id]) -> dict[str, UserBias]:
         """Many biases in one round trip. A user with no live review is left out."""
-        return self._public(user_ids, self._database.keys.user, ("count", "bias"), UserBias)
+        return self._public("user", user_ids, UserBias)
 
     def user(self, user_id: Id) -> UserBias | None:
         """A user's bias, or None if the user has no live review."""
         return self.users([user_id]).get(str(user_id))
 
     def _public(
-        self,
-        ids: Iterable[Id],
-        key_of: Callable[[str], str],
-        fields: tuple[str, ...],
-        kind: Callable[..., _Item],
+        self, kind: OwnerKind, ids: Iterable[Id], answer: Callable[..., _Item]
     ) -> dict[str, _Item]:
         if isinstance(ids, str):
             raise TypeError("give a list of ids, not one string")
-        names = list(map(str, ids))
-        rows = self._database.send(("HMGET", key_of(name), *fields) for name in names)
+        names, key_of, fields = list(map(str, ids)), self._database.keys.public, PUBLIC_FIELDS[kind]
+        rows = self._database.send(("HMGET", key_of(kind, name), *fields) for name in names)
         return {
-            name: kind(name, int(row[0]), *map(float, row[1:]))
+            name: answer(name, int(row[0]), *map(float, row[1:]))
             for name, row in zip(names, rows, strict=True)
             if None not in row
         }
@@ -77,7 +74,7 @@ class Queries:
         return self._all("user", self.users)
 
     def _all(
-        self, kind: Literal["business", "user"], read: Callable[[set[str]], dict[str, _Item]]
+        self, kind: OwnerKind, read: Callable[[set[str]], dict[str, _Item]]
     ) -> Iterator[_Item]:
         seen: set[str] = set()
         for page in pages(self._database.ids(kind)):
@@ -87,101 +84,78 @@ class Queries:
 
     def top(self, limit: int = 10, offset: int = 0) -> list[Rating]:
         """Businesses by `ranking`, best first."""
-        return list(self.ratings(self._board("top", limit, offset)).values())
+        return list(self.ratings(self._leaders("top", limit, offset)).values())
 
     def most_moved(self, limit: int = 10, offset: int = 0) -> list[Rating]:
         """Businesses whose adjusted rating is furthest from their raw one, either way."""
-        return list(self.ratings(self._board("moved", limit, offset)).values())
+        return list(self.ratings(self._leaders("moved", limit, offset)).values())
 
     def harshest(self, limit: int = 10, offset: int = 0) -> list[UserBias]:
         """Users with a negative bias, lowest first."""
-        return list(self.users(self._board("harsh", limit, offset)).values())
+        return list(self.users(self._leaders("harsh", limit, offset)).values())
 
     def most_generous(self, limit: int = 10, offset: int = 0) -> list[UserBias]:
         """Users with a positive bias, highest first."""
-        return list(self.users(self._board("generous", limit, offset)).values())
+        return list(self.users(self._leaders("generous", limit, offset)).values())
 
-    def _board(self, name: str, limit: int, offset: int) -> list[str]:
-        depth, keys = _depth(limit, offset), self._database.keys
-        boards = [keys.board(shard, name) for shard in keys.shards]
-        lowest = 0.0
-        if len(boards) > depth:
-            # Only the shards with the best leaders can have a member within `depth`.
-            heads = self._database.send(("ZREVRANGE", key, 0, 0, "WITHSCORES") for key in boards)
-            led = ((float(head[1]), key) for head, key in zip(heads, boards, strict=True) if head)
-            best = heapq.nlargest(depth, led)
-            boards, lowest = [key for _, key in best], best[-1][0] if len(best) == depth else 0
-        found = self._database.send(
-            ("ZREVRANGEBYSCORE", key, "+inf", lowest, "WITHSCORES", "LIMIT", 0, depth)
-            for key in boards
-        )
-        members = ((float(row[i + 1]), row[i]) for row in found for i in range(0, len(row), 2))
-        return [member.decode() for _, member in heapq.nlargest(depth, members)[offset:]]
+    def _leaders(self, name: str, limit: int, offset: int) -> list[str]:
+        depth = _depth(limit, offset)
+        self._stored()
+        return leaders(self._database, name, depth)[offset:]
+
+    def _stored(self) -> StoredSettings | None:
+        """Call before reading private rows, which are not whole until an upgrade has copied them."""
+        stored = read_settings(self._database)
+        if stored and stored.upgrade == "copying":
+            raise Unavailable("the store is being upgraded: until then, only ratings can be read")
+        return stored
+
+    def _business(self, business_id: Id) -> Business:
+        stored = self._stored()
+        return Business(self._database, stored.formula if stored else Formula(), str(business_id))
 
     def star_counts(self, business_id: Id) -> list[int]:
         """How many live reviews give 1 to 5 stars. Half stars count with the star above."""
-        [totals] = self._businesses.heads([str(business_id)])
-        return BusinessTotals.read(totals).histogram if totals else [0] * 5
+        self._stored()
+        [row] = self._database.rows("business", [row_key("business", str(business_id))])
+        return list(struct.unpack("<5i", BUSINESS.one(row.head).histogram))
 
     def most_helpful(
         self, business_id: Id, limit: int = 10, offset: int = 0
     ) -> list[BusinessReview]:
-        """A business's reviews, by predicted helpfulness."""
-        depth = _depth(limit, offset)
-        reviews = self._businesses.items_of(str(business_id)).items()
-        best = heapq.nlargest(depth, reviews, key=lambda row: (row[1][17:19], row[0]))[offset:]
-        return [
-            BusinessReview(
-                id.decode(), e.user_id or None, e.stars / 1000, e.bias / 1000, e.helpfulness / 10000
-            )
-            for id, e in ((id, Edge.read(packed)) for id, packed in best)
-        ]
+        """A business's reviews, by helpfulness."""
+        _depth(limit, offset)
+        self._stored()
+        return review_lists.business_reviews(
+            self._database, str(business_id), "by-helpfulness", limit, offset
+        )
 
-    def why(self, business_id: Id, limit: int = 10, offset: int = 0) -> Adjustment | None:
-        """The reviewers whose bias moved a business's rating most; None if it has no review."""
-        depth = _depth(limit, offset)
-        reviews = self._businesses.items_of(str(business_id)).items()
-        # An edge ends with its bias, helpfulness and author.
-        counts = Counter((packed[19:], packed[15:17]) for _, packed in reviews)
-        rating, count = self.rating(business_id), counts.total()
-        if rating is None or not count:
-            return None
-        rows = [(u, n, int.from_bytes(bias, signed=True) / 1000) for (u, bias), n in counts.items()]
-        biased = (row for row in rows if row[2])
-        most = heapq.nlargest(depth, biased, key=lambda row: (abs(row[1] * row[2]), row[0]))[
-            offset:
-        ]
-        others = sum(n * bias for _, n, bias in most) - sum(n * bias for _, n, bias in rows)
-        reviewers = [
-            Influence(user.decode(), n, bias, round(-n * bias / count, 6)) for user, n, bias in most
-        ]
-        return Adjustment(rating, reviewers, round(others / count, 6) + 0.0)
+    def why(self, business_id: Id, limit: int = 0, offset: int = 0) -> Adjustment | None:
+        """How a business's raw mean became its adjusted rating; None if it has no live review.
+
+        It names no user, unless `limit` asks for the reviewers whose bias moved the rating most.
+        """
+        _depth(limit or 1, offset)
+        return self._business(business_id).why(limit, offset)
+
+    def months(self, business_id: Id) -> list[RatingMonth]:
+        """Each month in which a business has a vote, oldest first."""
+        return self._business(business_id).months()
 
     def user_reviews(self, user_id: Id, limit: int = 10, offset: int = 0) -> list[UserReview]:
-        """A user's reviews, the latest to be scored first."""
-        depth = _depth(limit, offset)
-        reviews = self._users.items_of(str(user_id)).items()
-        latest = heapq.nlargest(depth, reviews, key=lambda row: (row[1][:6], row[0]))[offset:]
-        return [
-            UserReview(
-                id.decode(),
-                entry.business_id,
-                entry.stars / 1000,
-                None if entry.residual == NONE else (entry.stars - entry.residual) / 1000,
-                entry.helpfulness / 10000,
-            )
-            for id, entry in ((id, Entry.read(packed)) for id, packed in latest)
-        ]
+        """A user's reviews, the latest to be written first."""
+        _depth(limit, offset)
+        self._stored()
+        return review_lists.user_reviews(self._database, str(user_id), limit, offset)
 
     def overview(self) -> Overview:
-        """The model in use, the counts, and the histogram of users' biases."""
-        keys = self._database.keys
-        totals: Counter[Any] = Counter()
-        for summary in self._database.send(("HGETALL", keys.summary(s)) for s in keys.shards):
-            totals.update({name: int(n) for name, n in summary.items() if b":" not in name})
-        bins = sorted(
-            (int(name) / 10, n) for name, n in totals.items() if name[-1:].isdigit() and n
+        """The model in use, the counts, the histogram of users' biases, and the calibration."""
+        stored, totals = self._stored(), counters(self._database)
+        bins = ((name.partition("bias:")[2], count) for name, count in totals.items() if count)
+        return Overview(
+            stored.settings.model if stored else None,
+            *(totals["reviews"], totals["businesses"], totals["users"]),
+            sorted((int(tenths) / 10, count) for tenths, count in bins if tenths),
+            stored.formula.site_mean / 1000 if stored else None,
+            stored.formula.site_residual / 1000 if stored else None,
         )
-        stored = read_rule(self._database)
-        counts = totals[b"reviews"], totals[b"businesses"], totals[b"users"]
-        return Overview(stored.rule.model if stored else None, *counts, bins)

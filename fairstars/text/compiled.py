@@ -37,31 +37,42 @@ def allocating_step(function: _Function) -> _Function:
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that Python calls, and cache it on disk.
+    """Compile a function of the models that Python calls."""
+    return _cached(function, ("text/*.py", "text/*.npy", "model/*.py"))
+
+
+def exact_kernel(function: _Function) -> _Function:
+    """Compile a function of the store. Its arithmetic gives what plain Python's does."""
+    sources = ("formula.py", "store/scores.py", "store/writing/kernels/*.py")
+    return _cached(function, sources, fastmath=False)
+
+
+def _cached(function: _Function, sources: tuple[str, ...], **options: Any) -> _Function:
+    """Compile a kernel, and cache it on disk for as long as `sources` stay the same.
 
     The cache is in the first of these that is writable: NUMBA_CACHE_DIR, the source's folder,
     the user's cache folder, a private temporary folder.
     """
     # Numba notices a change only in the kernel's own file, not in the steps that it calls.
-    function.__qualname__ += f"_{_source_digest()}"
+    function.__qualname__ += f"_{_source_digest(sources)}"
     with suppress(RuntimeError):
-        return _compile(function, cache=True)
+        return _compile(function, cache=True, **options)
     config: Any = numba.config
     chosen, config.CACHE_DIR = config.CACHE_DIR, _private_folder()
     try:
-        return _compile(function, cache=bool(config.CACHE_DIR))
+        return _compile(function, cache=bool(config.CACHE_DIR), **options)
     finally:
         config.CACHE_DIR = chosen
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
-    return cast(_Function, numba.njit(function, **_OPTIONS, **options))
+    return cast(_Function, numba.njit(function, **_OPTIONS | options))
 
 
 @functools.cache
-def _source_digest() -> str:
+def _source_digest(sources: tuple[str, ...]) -> str:
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-    for pattern in ("text/*.py", "text/*.npy", "model/*.py"):
+    for pattern in sources:
         for path in sorted(_PACKAGE.glob(pattern)):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:10]

@@ -1,31 +1,61 @@
 """Write to the store with no Kafka and no model."""
 
 import itertools
+from typing import NamedTuple
 
-from fairstars import Deletion, ScoredReview
+from fairstars import Deletion, Review, ScoredReview
 from fairstars.events import Features
-from fairstars.ratings import Rule
-from fairstars.store.writer import chunks
+from fairstars.formula import Formula
+from fairstars.ratings import Rated, RatingSettings, written_at
+from fairstars.store.writing.changes import Changes
+from fairstars.store.writing.sweep import settle
 from fairstars.versions import version
 
-RULE = Rule("test", 3.7)
+SETTINGS = RatingSettings("test", Formula(site_mean=3700))
+MONTH = 30.4375 * 86400
 _offsets = itertools.count()
 
 
-def scored(id, business, stars, user=None, predicted=None, helpfulness=0.5):
-    features = Features(0, 0, 0, 0, 0)
-    return ScoredReview(
-        id, business, user, stars, predicted, None, helpfulness, 0, features, "test"
-    )
+class Scored(NamedTuple):
+    review: Review
+    score: ScoredReview
+
+    @property
+    def review_id(self):
+        return self.review.review_id
+
+    @property
+    def rated(self):
+        return Rated.of(self.score, written_at(self.review))
+
+
+def scored(id, business, stars, user=None, predicted=None, month=600, helpfulness=0.5, **more):
+    """A review written in the middle of a month, counted from 1970, or None for no date."""
+    consensus, created = more.pop("consensus", 0), month and (month + 0.5) * MONTH
+    review = Review(id, business, stars, user, created_at=created, backfill=True, **more)
+    score = (predicted, None, helpfulness, 0, Features(0, 0, 0, 0, 0), "test", consensus)
+    return Scored(review, ScoredReview(id, business, user, stars, *score))
 
 
 def at_time(seconds):
     """A version that is newer than every earlier one of the same time."""
-    return version(Deletion("", updated_at=seconds), 0, 0, next(_offsets))
+    return version(Deletion("", updated_at=seconds), 2_000_000_000_000, 0, next(_offsets))
 
 
-def write(writer, changes):
-    """Apply changes as the newest versions, and sweep."""
-    written = writer.write(chunks(changes, [at_time(1) for _ in changes]))
-    writer.settle()
+def changes(events, versions=None):
+    """By default, as the newest versions."""
+    return Changes.of(
+        [event.review if isinstance(event, Scored) else event for event in events],
+        versions or [at_time(1) for _ in events],
+        [event.score for event in events if isinstance(event, Scored)],
+    )
+
+
+def drain(writer):
+    settle(writer, lambda _: None)
+
+
+def write(writer, events):
+    written = writer.write(changes(events))
+    drain(writer)
     return written

@@ -1,0 +1,126 @@
+"""Work everything out anew from the stored reviews, and mend what disagrees."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from fairstars.store.database import pages
+from fairstars.store.keys import BUCKETS, OwnerKind, row_keys
+from fairstars.store.layout import HEADS
+from fairstars.store.progress import counters
+from fairstars.store.writing import businesses, users
+from fairstars.store.writing.arrays import read_heads
+from fairstars.store.writing.findings import Finding, check_owners, check_reviews, mend
+from fairstars.store.writing.transaction import Transaction
+from fairstars.store.writing.writer import Writer
+
+_SECOND_LOOKS = 2
+_STEPS = {"user": users, "business": businesses}
+_LEADERBOARDS = {"user": ("harsh", "generous"), "business": ("top", "moved")}
+
+_Check = Callable[[Sequence[bytes], Transaction], list[Finding]]
+
+
+class Audit:
+    """Safe beside live traffic: what is merely changing is looked at again, and not reported.
+
+    `after_loss` mends every doubt at first sight instead. Remedies are harmless where nothing
+    was wrong, and a fault must not hide behind the replay that follows a loss.
+    """
+
+    def __init__(
+        self,
+        writer: Writer,
+        *,
+        repair: bool,
+        after_loss: bool = False,
+        progress: Callable[[int], object] = lambda _: None,
+    ) -> None:
+        self.reviews = 0
+        self._writer = writer
+        self._database = writer.database
+        self._repair = repair
+        self._looks = 0 if after_loss else _SECOND_LOOKS
+        self._progress = progress
+        self._ids: dict[bytes, str] = {}  # of public keys and leaders that no row answers for
+
+    def run(self) -> list[Finding]:
+        """What was wrong. With `repair`, each finding that has a remedy is mended."""
+        stored = self._writer.look_again()
+        generation = 0 if stored.replaying else stored.kept_generation or stored.generation
+        found = [
+            *self._examine(partial(check_reviews, generation), self._database.all_keys("review"))
+        ]
+        kind: OwnerKind
+        for kind in ("user", "business"):
+            found += self._examine(partial(check_owners, kind), self._owners(kind))
+        self.reviews = counters(self._database)["reviews"]
+        if self._looks:  # No loss can part counters from their rows, as they share a commit.
+            found += (finding for bucket in BUCKETS for finding in self._check_counters(bucket))
+        return found
+
+    def _owners(self, kind: OwnerKind) -> Iterator[bytes]:
+        yield from self._database.all_keys(kind)
+        for page in pages(self._shown_ids(kind), 10_000):
+            keys = row_keys(kind, page)
+            for key, id, row in zip(keys, page, self._database.rows(kind, keys), strict=True):
+                if not row.id and key not in self._ids:
+                    self._ids[key] = id
+                    yield key
+
+    def _shown_ids(self, kind: OwnerKind) -> Iterator[str]:
+        database = self._database
+        yield from database.ids(kind)
+        boards = [database.keys.leaderboard(n, b) for n in _LEADERBOARDS[kind] for b in BUCKETS]
+        for _, members in database.scan(boards, "ZSCAN"):
+            yield from (member.decode() for member in members)
+
+    def _run(self, work: Callable[[Transaction], list[Finding]]) -> list[Finding]:
+        def with_ids(transaction: Transaction) -> list[Finding]:
+            transaction.ids = self._ids
+            return work(transaction)
+
+        return self._writer.run("repair", with_ids)
+
+    def _examine(self, check: _Check, keys: Iterable[bytes]) -> Iterator[Finding]:
+        def look(keys: Iterable[bytes]) -> list[Finding]:
+            return [found for page in pages(keys) for found in self._run(partial(check, page))]
+
+        for many in pages(keys, 20_000):
+            findings = look(many)
+            for _ in range(self._looks):
+                if findings:
+                    time.sleep(0.2)
+                    before = set(findings)
+                    findings = [f for f in look({f.key for f in findings}) if f in before]
+            if self._repair:
+                for page in pages(findings):
+                    self._run(partial(mend, page))
+            self._progress(len(many))
+            yield from findings
+
+    def _check_counters(self, bucket: int) -> Iterator[Finding]:
+        errors = self._counters_errors(bucket)
+        if errors and errors == self._counters_errors(bucket):
+            if self._repair:
+                key = self._database.keys.private("counters", bucket)
+                self._database.send(
+                    ("HINCRBY", key, name, -error) for name, error in errors.items()
+                )
+            yield Finding("bucket", str(bucket), f"has counters that are off by {errors}", True)
+
+    def _counters_errors(self, bucket: int) -> dict[str, int]:
+        """Nothing, if the bucket is being written to."""
+        database, summed = self._database, Counter[str]()
+        held = counters(database, [bucket])
+        kind: OwnerKind
+        for kind in ("user", "business"):
+            rows = dict(database.all_rows(kind, [bucket]))
+            heads = read_heads(HEADS[kind], [row.head for row in rows.values()])
+            summed.update(
+                {n: int(added.sum()) for n, added in _STEPS[kind].counters(heads).items()}
+            )
+        if counters(database, [bucket]) != held:
+            return {}
+        return {name: off for name in {*held, *summed} if (off := held[name] - summed[name])}

@@ -1,0 +1,69 @@
+"""Lay a batch of events out for the review step."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fairstars.events import Review, ScoredReview
+from fairstars.formula import NO_RESIDUAL
+from fairstars.moderation import Decision, Versioned
+from fairstars.ratings import written_at
+from fairstars.store.keys import row_keys
+from fairstars.store.layout import REVIEW
+from fairstars.store.writing.arrays import KEY, blank
+from fairstars.versions import event_time
+
+
+class Changes(NamedTuple):
+    """A row key and a head for each event but the decisions, and the ids behind all their keys."""
+
+    keys: np.ndarray
+    heads: np.ndarray
+    ids: dict[bytes, str]
+    decisions: Sequence[Versioned] = ()
+
+    @classmethod
+    def of(
+        cls, events: Sequence[Any], versions: Sequence[bytes], scores: Sequence[ScoredReview] = ()
+    ) -> Self:
+        """`scores` has one for each event that is a Review."""
+        pairs = list(zip(versions, events, strict=True))
+        decisions = [pair for pair in pairs if isinstance(pair[1], Decision)]
+        if decisions:
+            pairs = [pair for pair in pairs if not isinstance(pair[1], Decision)]
+        review_ids = [event.review_id for _, event in pairs]
+        keys, heads = row_keys("review", review_ids), blank(REVIEW, len(pairs))
+        ids = dict(zip(keys, review_ids, strict=True))
+        heads["version"] = [version for version, _ in pairs]
+        if rows := [row for row, (_, event) in enumerate(pairs) if isinstance(event, Review)]:
+            columns = _columns([pairs[row] for row in rows], scores, ids)
+            chosen = np.array(rows)
+            for name, values in columns.items():
+                heads[name][chosen] = values
+        return cls(np.array(keys, KEY), heads, ids, decisions)
+
+
+def _columns(
+    reviews: Sequence[tuple[bytes, Review]], scores: Sequence[ScoredReview], ids: dict[bytes, str]
+) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    named: dict[Any, list[Any]] = {
+        "user": [review.user_id for _, review in reviews],
+        "business": [review.business_id for _, review in reviews],
+    }
+    for kind, theirs in named.items():
+        columns[kind] = row_keys(kind, theirs)
+        ids.update(zip(columns[kind], theirs, strict=True))
+    figures = [(s.stars, s.predicted_stars or 0, s.consensus, s.helpfulness * 10) for s in scores]
+    stars, predicted, consensus, helpfulness = np.floor(np.array(figures).T * 1000 + 0.5)
+    return columns | {
+        "written": [written_at(review, round(event_time(at) * 1000)) for at, review in reviews],
+        "stars": stars,
+        "residual": np.where(predicted > 0, stars - predicted, NO_RESIDUAL),
+        "consensus": consensus,
+        "helpfulness": helpfulness,
+        "votes_version": [at if review.total_votes else b"" for at, review in reviews],
+        "helpful_votes": [review.helpful_votes or 0 for _, review in reviews],
+        "total_votes": [review.total_votes or 0 for _, review in reviews],
+    }

@@ -1,0 +1,220 @@
+"""Compare rows with what they rest on. The checks compute as a repair would, and commit nothing."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairstars.store.keys import OwnerKind, bucket_of
+from fairstars.store.layout import ABSENT, INDEXES, PUBLIC_FIELDS
+from fairstars.store.writing import businesses, users
+from fairstars.store.writing.arrays import KEY, pack_heads, rows_of, take
+from fairstars.store.writing.owners import Merge, merges
+from fairstars.store.writing.public import show, shown
+from fairstars.store.writing.reviews import Messages, contributions, judge, touching
+from fairstars.store.writing.rounds import rounds
+from fairstars.store.writing.transaction import Transaction
+from fairstars.store.writing.writer import pass_on
+
+_FACTS = ("other", "written", "stars", "residual", "consensus", "usefulness", "hidden")
+
+
+class Finding(NamedTuple):
+    """If it is not `mendable`, only a replay can help.
+
+    `key` is the row that was checked. A remedy works that row out anew, or else passes `review` on
+    again, taking it from `former`, a user and a business.
+    """
+
+    kind: str
+    id: str
+    problem: str
+    mendable: bool
+    key: bytes = b""
+    review: bytes = b""
+    former: tuple[bytes, bytes] = (b"", b"")
+
+
+def check_reviews(
+    generation: int, keys: Sequence[bytes], transaction: Transaction
+) -> list[Finding]:
+    """Each review's verdict and generation, and that its user and business hold it as it is."""
+    problems: dict[bytes, tuple[str, bool]] = {}
+    ids: dict[bytes, str] = {}
+    for current in rounds(transaction, "review", np.sort(np.array(keys, KEY))):
+        ids.update(zip(current.keys, current.ids, strict=True))
+        judge(current)
+        live = current.heads["business"] != b""
+        old = current.key_array[live & (current.heads["generation"] < generation)]
+        problem = "was not reached by the last rescore or rebuild", False
+        problems |= dict.fromkeys(old.tolist(), problem)
+        misjudged = current.key_array[current.heads["hidden"] != current.before["hidden"]]
+        problems |= dict.fromkeys(
+            misjudged.tolist(), ("is at odds with moderators' decisions", True)
+        )
+
+        standing = contributions(current, live)
+        to_businesses = standing.contributions.copy()
+        to_businesses["other"] = standing.users
+        sent: dict[OwnerKind, Messages] = {
+            "business": Messages(standing.contributions["other"].copy(), to_businesses),
+            "user": standing.for_users(),
+        }
+        for kind, messages in sent.items():
+            held = _held(transaction, kind, messages)
+            for key, facts in _by_review(messages, _FACTS).items():
+                if held.get(key) != facts:
+                    problems[key[1]] = f"is missing from its {kind}, or differs there", True
+    return [Finding("review", ids[key], *found, key, key) for key, found in problems.items()]
+
+
+def _by_review(messages: Messages, fields: Sequence[str]) -> dict[tuple[bytes, bytes], tuple]:
+    keys = zip(messages.owners.tolist(), messages.items["review"].tolist(), strict=True)
+    return dict(zip(keys, messages.items[list(fields)].tolist(), strict=True))
+
+
+def _items(merge: Merge) -> Messages:
+    return Messages(merge.round.key_array[rows_of(merge.old.bounds)], merge.old.items)
+
+
+def _held(
+    transaction: Transaction, kind: OwnerKind, messages: Messages
+) -> dict[tuple[bytes, bytes], tuple]:
+    """What the owners hold of these reviews, by owner and review."""
+    held = {}
+    for current, ordered in merges(transaction, kind, messages):
+        held |= _by_review(_items(Merge(current, ordered, recounting=False)), _FACTS)
+    return held
+
+
+def check_owners(kind: OwnerKind, keys: Sequence[bytes], transaction: Transaction) -> list[Finding]:
+    """Each user's or business's totals, what is shown of them, and the reviews that they hold."""
+    found = []
+    for current, ordered in merges(transaction, kind, Messages.touching(np.array(keys, KEY))):
+        merge = Merge(current, ordered)
+        names = [
+            id or f"with the key {key.hex()}"
+            for key, id in zip(current.keys, current.ids, strict=True)
+        ]
+        for row, problem in (*_wrong_totals(merge), *_wrongly_shown(merge)):
+            found.append(Finding(kind, names[row], problem, True, current.keys[row]))
+        for row in (~merge.named & (current.heads["size"] > 0)).nonzero()[0].tolist():
+            found.append(Finding(kind, names[row], "has lost its id", False, current.keys[row]))
+        for row, problem, *remedy in (*_strays(merge), *_outdated_votes(merge)):
+            found.append(
+                Finding(kind, names[row], problem, bool(remedy), current.keys[row], *remedy)
+            )
+    # A row with no id is looked at twice if a public key names it, and that supplies the id.
+    return [each for each in found if each.mendable or each.key not in transaction.ids]
+
+
+def _wrong_totals(merge: Merge) -> Iterator[tuple[int, str]]:
+    current = merge.round
+    if current.kind == "user":
+        users.total(merge)
+        wrong = set(
+            rows_of(merge.new.bounds)[merge.new.items["repeat"] != merge.old.items["repeat"]]
+        )
+    else:
+        months = zip(current.rows, businesses.rate(merge), strict=True)
+        wrong = {
+            at for at, (row, own) in enumerate(months) if row.items is None and row.months != own
+        }
+    for row, (head, stored) in enumerate(zip(pack_heads(current.heads), current.rows, strict=True)):
+        if head != stored.head or row in wrong:
+            yield row, "has totals that its reviews do not give"
+
+
+def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
+    current, database = merge.round, merge.round.transaction.session.database
+    keys, kind, rows = database.keys, current.kind, merge.named.nonzero()[0].tolist()
+    right = shown(kind, current.heads).tolist()
+    asked = (("HMGET", keys.public(kind, current.ids[row]), *PUBLIC_FIELDS[kind]) for row in rows)
+    for row, values in zip(rows, database.send(asked), strict=True):
+        if [value or b"" for value in values] != right[row]:
+            yield row, f"shows {_figures(values)}; its reviews give {_figures(right[row])}"
+
+    by_bucket: dict[int, list[int]] = {}
+    for row in rows:
+        by_bucket.setdefault(bucket_of(current.keys[row]), []).append(row)
+    for name, scores in (
+        (users if kind == "user" else businesses).leaderboards(current.heads).items()
+    ):
+        for bucket, theirs in by_bucket.items():
+            ids = [current.ids[row] for row in theirs]
+            held = database.ask("ZMSCORE", keys.leaderboard(name, bucket), *ids)
+            for row, score in zip(theirs, held, strict=True):
+                if float(score or 0) != scores[row]:
+                    yield row, f"is misplaced in the leaderboard `{name}`"
+
+    for row in current.heads["indexed"].nonzero()[0].tolist() if kind == "business" else ():
+        for index in INDEXES:
+            pieces = database.scan([keys.of_row(index, current.keys[row])], "ZSCAN")
+            held = {review: score for _, piece in pieces for review, score in piece.items()}
+            if held != businesses.index_scores(merge.old.of(row), index):
+                yield row, f"has a wrong index `{index}`"
+
+
+def _figures(values: Sequence[bytes | None]) -> str:
+    return b", ".join(filter(None, values)).decode(errors="replace") or "nothing"
+
+
+def _strays(merge: Merge) -> Iterator[tuple]:
+    """Reviews that a user or business holds, though they were deleted or moved."""
+    current, rows = merge.round, rows_of(merge.old.bounds).tolist()
+    held = merge.old.items[["review", "other"]].tolist()
+    places = {}
+    for reviews in rounds(current.transaction, "review", np.sort(merge.old.items["review"])):
+        theirs = zip(reviews.rows, reviews.heads[["user", "business"]].tolist(), strict=True)
+        places.update(zip(reviews.keys, theirs, strict=True))
+    for row, (review, other) in zip(rows, held, strict=True):
+        (stored, place), owner = places[review], current.keys[row]
+        here = (owner, other) if current.kind == "user" else (other, owner)
+        if stored is ABSENT:
+            yield row, "holds a review that has no row"
+        elif place != here:
+            yield row, f"still holds review {stored.id}", review, here
+
+
+def _outdated_votes(merge: Merge) -> Iterator[tuple]:
+    """A business's items that lack what a user, who is not pending, would now send."""
+    current, transaction = merge.round, merge.round.transaction
+    if current.kind == "user":
+        return
+    signed = merge.old.items["other"] != b""
+    items, rows = take(merge.old.items, signed), rows_of(merge.old.bounds)[signed]
+    asked = Messages(items["other"].copy(), items.copy())
+    asked.items["other"] = current.key_array[rows]
+    sent = {}
+    for authors, ordered in merges(transaction, "user", asked):
+        theirs = Merge(authors, ordered, recounting=False).old
+        owners = rows_of(theirs.bounds)
+        onward = users.onward(authors, theirs.items.copy(), owners).items[
+            ["review", "bias", "repeat"]
+        ]
+        for owner, (review, *vote) in zip(owners.tolist(), onward.tolist(), strict=True):
+            sent[authors.keys[owner], review] = authors.ids[owner], vote
+    held = items[["other", "review", "bias", "repeat"]].tolist()
+    database = transaction.session.database
+    for row, (user, review, *vote) in zip(rows.tolist(), held, strict=True):
+        id, right = sent.get((user, review), ("", vote))
+        marks = database.keys.pending("user", bucket_of(user))
+        if vote != right and database.ask("ZSCORE", marks, id) is None:
+            yield row, f"lacks the current vote of {id}", review
+
+
+def mend(findings: Sequence[Finding], transaction: Transaction) -> list[Finding]:
+    """Returns those that were mended."""
+    mendable = [finding for finding in findings if finding.mendable]
+    if passed := [finding for finding in mendable if finding.review]:
+        keys = np.array([finding.review for finding in passed], KEY)
+        changes = touching(keys)
+        changes["user"], changes["business"] = zip(*(each.former for each in passed), strict=True)
+        pass_on(transaction, keys, changes)
+    rows = {
+        kind: np.array([f.key for f in mendable if f.kind == kind and not f.review], KEY)
+        for kind in ("user", "business")
+    }
+    show(transaction, users.user_step(transaction, Messages.touching(rows["user"]))[0])
+    show(transaction, businesses.business_step(transaction, Messages.touching(rows["business"])))
+    return mendable

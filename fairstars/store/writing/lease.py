@@ -1,0 +1,53 @@
+"""A turn at some job, so that workers do not all do it. Correctness never rests on one."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from fairstars.errors import Unavailable
+from fairstars.store.database import Database
+from fairstars.store.session import open_session, script
+
+
+class LeaseLost(Exception):
+    """This process was away for so long that another may have taken the job."""
+
+
+class Lease:
+    """Holds those of `keys` that were free. It ends with a worker's session, unless kept."""
+
+    def __init__(self, database: Database, keys: Sequence[str]) -> None:
+        self._database, self._token = database, secrets.token_hex(8)
+        self._seconds, self._kept_at = database.settings.session_seconds, time.monotonic()
+        self._life_ms = int(self._seconds * 1000)
+        taken = database.send(("SET", key, self._token, "NX", "PX", self._life_ms) for key in keys)
+        self.keys = [key for key, free in zip(keys, taken, strict=True) if free]
+
+    def keep(self, _: object = None) -> None:
+        """Call often. Raises LeaseLost."""
+        if time.monotonic() > self._kept_at + self._seconds / 10:
+            self._kept_at = time.monotonic()
+            if not all(self._swap(self._token, self._life_ms)):
+                raise LeaseLost
+
+    def release(self) -> None:
+        self._swap()
+
+    def _swap(self, *new: object) -> list[int]:
+        with open_session(self._database) as session:
+            return session.send(
+                [(session.primary_of(k), script("swap", [k], self._token, *new)) for k in self.keys]
+            )
+
+
+@contextmanager
+def leased(database: Database, keys: Sequence[str]) -> Iterator[Lease]:
+    """The block ends quietly if the lease is lost."""
+    lease = Lease(database, keys)
+    try:
+        with suppress(LeaseLost):
+            yield lease
+    finally:
+        with suppress(Unavailable):
+            lease.release()

@@ -1,0 +1,65 @@
+"""Store moderators' decisions, and find the reviews that each may cover."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+
+from fairstars.moderation import Decision, Versioned
+from fairstars.store.database import pages
+from fairstars.store.decisions import BUCKET, decisions_in, decisions_key, log_entry, log_key
+from fairstars.store.keys import row_key
+from fairstars.store.layout import ITEMS, STAMP_BYTES, Row, decode_row
+from fairstars.store.writing.arrays import KEY, read_items
+from fairstars.store.writing.commit import Commit
+from fairstars.store.writing.rounds import NO_STAMP
+from fairstars.store.writing.transaction import Transaction
+
+_encode = msgspec.msgpack.encode
+
+
+def store_decisions(transaction: Transaction, decisions: Sequence[Versioned]) -> None:
+    """Raises Fenced."""
+    for page in pages(decisions, 200):
+        by_subject = defaultdict(list)
+        for versioned in page:
+            by_subject[row_key(*versioned[1].subject)].append(versioned)
+        while not _try_to_store(transaction, by_subject):
+            pass
+        transaction.decisions.recount()
+
+
+def _try_to_store(transaction: Transaction, by_subject: dict[bytes, list[Versioned]]) -> bool:
+    keys, commit = transaction.session.keys, Commit(transaction)
+    rows = transaction.decisions.read(list(by_subject))
+    for subject, new in by_subject.items():
+        row = rows.get(subject)
+        joined = sorted((dict(decisions_in(row)) | dict(new)).items())
+        # A stamp keeps its size only above 32 bits.
+        stamp = decode_row(row).stamp + 1 if row else 1 << 32
+        value = _encode(Row(stamp, items=_encode(joined)))
+        commit.add(BUCKET, "HSET", decisions_key(keys), (subject, value))
+        commit.add(BUCKET, "ZADD", log_key(keys), [x for each in new for x in (0, log_entry(each))])
+    stamps = [rows.get(subject, NO_STAMP)[:STAMP_BYTES] for subject in by_subject]
+    call = commit.call(BUCKET, decisions_key(keys), list(by_subject), stamps)
+    return commit.send([call]) == [b"done"]
+
+
+def covered_reviews(
+    transaction: Transaction, decisions: Sequence[Decision]
+) -> Iterator[np.ndarray]:
+    """Row keys, in batches."""
+    database, found = transaction.session.database, set[bytes]()
+    for decision in decisions:
+        kind, id = decision.subject
+        key = row_key(kind, id)
+        if kind == "review":
+            found.add(key)
+            continue
+        [row] = database.rows(kind, [key])
+        items, _ = read_items(ITEMS[kind], [database.items(key, row)])
+        if window := decision.window:
+            items = items[(items["written"] >= window.start) & (items["written"] < window.stop)]
+        found.update(items["review"].tolist())
+    return (np.array(page, KEY) for page in pages(found, 10_000))

@@ -1,0 +1,86 @@
+"""Drain pending rows. A mark is cleared only if its row held still, so a crash loses nothing.
+
+Draining a user carries their bias and votes to every business that they have reviewed. Draining a
+business sees to its public hash, and announces its rating.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fairstars.store.keys import OwnerKind, row_keys
+from fairstars.store.progress import pending
+from fairstars.store.writing.arrays import KEY
+from fairstars.store.writing.businesses import business_step
+from fairstars.store.writing.public import Figures, publish, read_figures, release, show
+from fairstars.store.writing.reviews import Messages
+from fairstars.store.writing.transaction import Transaction
+from fairstars.store.writing.users import user_step
+from fairstars.store.writing.writer import Writer
+
+Announce = Callable[[Sequence[Figures]], object]
+
+_ROWS_A_BUCKET = 100
+
+
+def _due(
+    transaction: Transaction, kind: OwnerKind, buckets: Sequence[int], marked_by: int
+) -> np.ndarray:
+    session, page = transaction.session, (0, marked_by, "LIMIT", 0, _ROWS_A_BUCKET)
+    key_of = session.keys.pending
+    calls = [(session.primaries[b], ("ZRANGEBYSCORE", key_of(kind, b), *page)) for b in buckets]
+    ids = [id.decode() for reply in session.send(calls) for id in reply]
+    transaction.ids = dict(zip(row_keys(kind, ids), ids, strict=True))
+    return np.array(list(transaction.ids), KEY)
+
+
+def drain_users(writer: Writer, buckets: Sequence[int], marked_by: int) -> int:
+    """Drain some of the users who were marked by a time. Returns how many, with their reviews."""
+
+    def work(transaction: Transaction) -> int:
+        if not len(keys := _due(transaction, "user", buckets, marked_by)):
+            return 0
+        users, onward = user_step(transaction, Messages.touching(keys), sweeping=True)
+        messages = Messages.joined(*onward)
+        show(transaction, [each.changed() for each in business_step(transaction, messages)])
+        publish(transaction, users)
+        transaction.verify()
+        release(transaction, users, done=True)
+        return len(keys) + len(messages.owners)
+
+    return writer.run("bias", work)
+
+
+def drain_businesses(
+    writer: Writer, buckets: Sequence[int], marked_by: int, announce: Announce
+) -> int:
+    """Drain some of the businesses that were marked by a time. Returns how many."""
+
+    def work(transaction: Transaction) -> int:
+        if not len(keys := _due(transaction, "business", buckets, marked_by)):
+            return 0
+        businesses = read_figures(transaction, "business", keys)
+        publish(transaction, businesses)
+        announce(businesses)
+        release(transaction, businesses, done=True)
+        return len(keys)
+
+    return writer.run("bias", work)
+
+
+def settle(
+    writer: Writer,
+    announce: Announce | None = None,
+    progress: Callable[[int], object] = lambda _: None,
+) -> None:
+    """Drain all that is pending now. Without `announce`, businesses are left to the workers."""
+    _drain_all(writer, "user", lambda *due: progress(drain_users(writer, *due)))
+    if announce:
+        _drain_all(writer, "business", lambda *due: drain_businesses(writer, *due, announce))
+
+
+def _drain_all(writer: Writer, kind: OwnerKind, drain: Callable[[list[int], int], object]) -> None:
+    for _ in range(2):  # A pass that was under way may end by marking its row again.
+        now = writer.database.now()
+        while due := [b for b, at in pending(writer.database, kind).items() if at <= now]:
+            drain(due, now)

@@ -1,0 +1,75 @@
+"""The user step: each user's votes and bias, which their contributions carry on to businesses.
+
+A user whose other reviews are affected is left pending, and the sweep sends those.
+"""
+
+import numpy as np
+
+from fairstars.store.scores import leader_score
+from fairstars.store.writing.arrays import rows_of, take
+from fairstars.store.writing.kernels.users import total_users
+from fairstars.store.writing.owners import Merge, merges
+from fairstars.store.writing.public import Figures
+from fairstars.store.writing.reviews import Messages
+from fairstars.store.writing.rounds import Round
+from fairstars.store.writing.transaction import Transaction
+
+
+def user_step(
+    transaction: Transaction, messages: Messages, *, sweeping: bool = False
+) -> tuple[list[Figures], list[Messages]]:
+    """Returns the users' figures, and messages for businesses.
+
+    Those are of the reviews that had a message, or that became or ceased to be a vote. When
+    `sweeping`, they are of every review.
+    """
+    figures, sent_on = [], []
+    for current, ordered in merges(transaction, "user", messages):
+        merge, before, after = Merge(current, ordered, sweeping), current.before, current.heads
+        items, rows = merge.new.items, rows_of(merge.new.bounds)
+        was_repeat = items["repeat"].copy()
+        total(merge)
+        flipped = (items["repeat"] != was_repeat) & ~merge.messaged
+
+        sent = np.bincount(rows[merge.messaged], minlength=len(after))
+        unsent = (after["applied"] != before["applied"]) & (after["size"] > sent)
+        unsent[rows[flipped]] = True
+        if transaction.cause == "settings":  # Whether repeats count may have changed.
+            unsent |= after["reviews"] > after["businesses"]
+        # Only its mark knows the id of a row that is gone, until its public hash is gone too.
+        merge.mark(unsent | (after["size"] == 0) | transaction.repairing)
+        merge.put()
+        merge.rank(leaderboards)
+        merge.count(counters)
+
+        done = current.commit()
+        figures.append(merge.figures(done))
+        chosen = done[rows] & (merge.messaged | flipped | sweeping)
+        sent_on.append(onward(current, take(items, chosen), rows[chosen]))
+    return figures, sent_on
+
+
+def total(merge: Merge) -> None:
+    current = merge.round
+    total_users(current.transaction.formula, current.heads, merge.complete, *merge.old, *merge.new)
+
+
+def leaderboards(heads: np.ndarray) -> dict[str, np.ndarray]:
+    bias, count = heads["bias"].astype(np.int64), heads["residuals"].astype(np.int64)
+    return {"harsh": leader_score(-bias, count), "generous": leader_score(bias, count)}
+
+
+def counters(heads: np.ndarray) -> dict[str, np.ndarray]:
+    """What each user adds to each counter."""
+    tenths, read = (heads["bias"] + 50) // 100, heads["residuals"] > 0
+    histogram = {f"bias:{n}": read & (tenths == n) for n in set(tenths[read].tolist())}
+    return {"users": heads["reviews"] > 0} | histogram
+
+
+def onward(current: Round, items: np.ndarray, rows: np.ndarray) -> Messages:
+    """Turn items of the users in `rows` into messages for their businesses."""
+    businesses = items["other"].copy()
+    items["other"], items["sequence"] = current.key_array[rows], current.revisions[rows]
+    items["bias"] = current.heads["applied"][rows]
+    items["repeat"] &= current.transaction.formula.one_vote
+    return Messages(businesses, items)
