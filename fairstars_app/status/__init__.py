@@ -2,19 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any, Literal
-
-from kafka.admin import ConfigResource
-from kafka.errors import AuthorizationError
 
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
-from fairstars.store.connection import address, redis_errors
 from fairstars.store.database import Database
-from fairstars.store.progress import dirty_shards, stored_offsets
-from fairstars.store.queries import Queries
-from fairstars.store.rules import describe, read_rule
-from fairstars.topics import Topics, open_topics
 from fairstars_app.status.check import Check
 from fairstars_app.status.kafka import kafka_checks
 from fairstars_app.status.redis import redis_checks
