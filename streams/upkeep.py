@@ -41,7 +41,8 @@ class Upkeep:
     def _reconcile_shards(self) -> None:
         """A restarted primary may have lost sweeps and removals, which no offset accounts for."""
         with redis_errors(self._database.settings):
-            runs = sorted(node.info("server")["run_id"] for node in self._database.primaries())
+            nodes = self._database.primaries()
+            runs = sorted(str(node.info("server").get("run_id")) for node in nodes)
         key, running = f"{self._writer.keys.prefix}:primaries", ",".join(runs).encode()
         if self._database.ask("GET", key) != running:
             log.info("the Cluster has new primaries; reconciling its shards")

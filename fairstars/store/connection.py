@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote_plus, urlsplit
 
 from redis import ConnectionPool, Redis, RedisCluster, Sentinel, exceptions
 from redis.backoff import NoBackoff
@@ -20,6 +20,12 @@ _OPTIONS: dict[str, Any] = {
     "socket_connect_timeout": 3,
     "socket_timeout": 5,
     "protocol": 2,
+}
+# A URL is often shared with an application, and redis-py lets its options outrank ours. The store
+# needs RESP2, bytes, UTF-8 and no retries.
+_IGNORED_IN_URL = {
+    *("protocol", "legacy_responses", "decode_responses", "encoding", "encoding_errors"),
+    *("retry", "retry_on_timeout", "retry_on_error", "cluster_error_retry_attempts"),
 }
 _PASSING = (
     *("OOM", "MISCONF", "BUSY", "LOADING", "READONLY", "NOREPLICAS", "MASTERDOWN", "TRYAGAIN"),
@@ -49,13 +55,18 @@ def connect(settings: Settings) -> Any:
 def _client(url: str) -> Any:
     scheme, _, rest = url.partition("://")
     plain, _, kind = scheme.partition("+")
-    url = f"{plain}://{rest}"
-    parts = urlsplit(url)
+    parts = urlsplit(f"{plain}://{rest}")
     # With a bare / or ? in the password, redis-py would take its first half for the address.
     if "@" in parts.path + parts.query + parts.fragment or kind not in ("", "cluster", "sentinel"):
         raise ValueError
+    query = "&".join(
+        option
+        for option in parts.query.split("&")
+        if unquote_plus(option.partition("=")[0]) not in _IGNORED_IN_URL
+    )
     if kind == "sentinel":
-        return _through_sentinels(parts)
+        return _through_sentinels(parts._replace(query=query))
+    url = f"{plain}://{parts.netloc}{parts.path}?{query}"
     _check(parse_url(url))
     return (RedisCluster if kind else Redis).from_url(url, **_OPTIONS)
 

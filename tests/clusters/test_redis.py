@@ -1,20 +1,30 @@
 """A worker and the client on Redis with TLS, ACL users, Sentinel and Cluster."""
 
+import json
 from dataclasses import replace
+from tempfile import TemporaryDirectory
 
 import pytest
 from redis import Redis
 
 from fairstars import Client, FairstarsError, Unavailable
+from fairstars.store.connection import connect
 from fairstars_app.local import RedisServer, free_port
 from tests.rigs.redis_cluster import redis_cluster, replica_of
 from tests.rigs.reviews import assert_exact, history, produce, reviews
 from tests.rigs.sentinel import PASSWORD, SENTINEL_PASSWORD, watched_redis
+from tests.rigs.terse_redis import terse_redis
 from tests.rigs.worker import Worker, eventually, fairstars
 
 # The rules in docs/connecting.md.
 WORKER_RIGHTS = "+@read +@write +@scripting +@connection -@dangerous +info +time +cluster|slots"
 READER_RIGHTS = "+@read +@connection -@dangerous +cluster|slots"
+# What an application that shares its URL may have put there.
+FOREIGN_OPTIONS = (
+    "protocol=3&decode_responses=True&decode%5Fresponses=1&legacy_responses=False&encoding=utf-16"
+    "&encoding_errors=ignore&retry=3&retry_on_timeout=True&retry_on_error=ConnectionError"
+    "&cluster_error_retry_attempts=3"
+)
 
 
 def secured(tls):
@@ -56,7 +66,8 @@ def assert_works(settings, url):
 
 
 def test_mutual_tls_with_the_least_rights(settings, server, tls):
-    assert_works(settings, f"rediss://{{}}@127.0.0.1:{server.config['tls-port']}?{tls_query(tls)}")
+    query = f"{tls_query(tls)}&{FOREIGN_OPTIONS}"
+    assert_works(settings, f"rediss://{{}}@127.0.0.1:{server.config['tls-port']}?{query}")
 
 
 def test_a_cluster_with_tls_and_the_least_rights(settings, tmp_path, tls):
@@ -111,6 +122,45 @@ def test_a_failover_that_loses_writes(settings, tmp_path):
             worker.wait_for("Redis has lost writes; replaying them")
             assert_exact(settings, events)
         assert "s3cret" not in worker.log
+
+
+def test_no_option_in_any_url_changes_replies_or_retries(settings, cluster_url, tmp_path):
+    key, options = f"{settings.redis_prefix}:é", f"{FOREIGN_OPTIONS}&client_name=kept"
+    with (
+        watched_redis(tmp_path) as (_, _, sentinel),
+        TemporaryDirectory() as short,  # A socket's path has at most about 100 bytes.
+        RedisServer(short, config={"unixsocket": "socket"}),
+    ):
+        for url in (
+            f"{settings.redis_url}?",
+            f"unix://{short}/socket?",
+            f"{cluster_url}?",
+            f"redis+sentinel://:{PASSWORD}@{sentinel.address}/ratings/0"
+            f"?sentinel_password={SENTINEL_PASSWORD}&",
+        ):
+            with connect(replace(settings, redis_url=url + options)) as redis:
+                redis.zadd(key, {"é": 1})
+                assert redis.zrange(key, 0, 0, withscores=True) == [("é".encode(), 1)]
+                assert redis.eval("redis.setresp(3); return {double=1.5}", 1, key) == b"1.5"
+                assert redis.client_getname() == "kept"
+                node = redis.get_default_node().redis_connection if "+cluster" in url else redis
+                assert node.connection_pool.get_connection().retry.get_retries() == 0
+
+
+def test_a_server_whose_info_has_no_run_id_and_no_memory(settings, tmp_path):
+    events = history(100)
+    with terse_redis(tmp_path) as relay:
+        settings = replace(settings, redis_url=relay.url)
+        produce(settings, events)
+        with Worker(settings) as worker:
+            assert_exact(settings, events)
+            lines = fairstars(settings, "status", "--json").stdout.splitlines()
+            assert worker.stop() == 0
+    found = {check["name"]: check for check in map(json.loads, lines)}
+    for name, level in {"persistence": "warning", "eviction": "warning", "memory": "ok"}.items():
+        assert found[name]["detail"].startswith("not reported")
+        assert found[name]["level"] == level
+    assert found["ratings"]["level"] == "ok"
 
 
 def refusal(settings, url):
