@@ -4,6 +4,7 @@ Each module in `commands/` defines click commands and imports heavy libraries in
 that `--help` and `rating` start at once.
 """
 
+import errno
 import importlib
 import pkgutil
 from typing import Any
@@ -11,15 +12,29 @@ from typing import Any
 import click
 
 from fairstars.errors import FairstarsError
+from fairstars.terminal import printable_lines
 from fairstars_app import commands
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            return self._invoke_naming_causes(ctx)
+        except click.ClickException as error:
+            # A message may quote a file's name, an id or a server's words.
+            error.message = printable_lines(error.message)
+            raise
+
+    def _invoke_naming_causes(self, ctx: click.Context) -> Any:
+        try:
             return super().invoke(ctx)
         except FairstarsError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            where = f": {error.filename}" if error.filename else ""
+            raise click.ClickException(f"{error.strerror}{where}") from None
         except ModuleNotFoundError as error:
             raise click.ClickException(
                 f"this command needs the package {error.name!r}, which comes with the `local` "

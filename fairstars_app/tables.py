@@ -7,13 +7,7 @@ import click
 import msgspec
 
 from fairstars.errors import FairstarsError
-
-
-def printable(text: str) -> str:
-    """Escape control characters, so that a user's text cannot drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+from fairstars.terminal import printable, printable_json
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 2) -> None:
@@ -35,9 +29,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits:
         click.echo("  ".join(c.rjust(w) if n else c.ljust(w) for c, w, n in cells).rstrip())
 
 
-def print_json_lines(rows: Iterable[msgspec.Struct]) -> None:
+def print_json_lines(rows: Iterable[object]) -> None:
     try:
-        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(rows))
+        sys.stdout.buffer.write(printable_json(msgspec.json.Encoder().encode_lines(rows)))
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects.

@@ -1,11 +1,10 @@
 """Run a worker, and watch what it scores."""
 
-import sys
-
 import click
 
 from fairstars.settings import Settings
 from fairstars_app.options import KAFKA, REDIS, RULE, with_settings
+from fairstars_app.tables import print_json_lines
 
 
 @click.command()
@@ -33,22 +32,20 @@ def tail(settings: Settings, from_start: bool, limit: int | None, timeout: float
     It begins with the last few of each partition. A delete is {"review_id": ..., "deleted": true}.
     """
     from contextlib import closing
-
-    import msgspec
+    from itertools import islice
 
     from fairstars.events import Deletion
     from fairstars.following import Feed
 
-    printed, out = 0, sys.stdout.buffer
+    printed = 0
     with closing(Feed(settings, from_start, last=5, timeout=timeout)) as feed:
         while printed != limit and (events := feed.poll()) is not None:
-            for event in events:
-                gone = {"review_id": event.review_id, "deleted": True}
-                out.write(msgspec.json.encode(gone if isinstance(event, Deletion) else event))
-                out.write(b"\n")
-                if (printed := printed + 1) == limit:
-                    break
-            out.flush()
+            lines = [
+                {"review_id": e.review_id, "deleted": True} if isinstance(e, Deletion) else e
+                for e in islice(events, limit and limit - printed)
+            ]
+            print_json_lines(lines)
+            printed += len(lines)
 
 
 COMMANDS = [worker, tail]
