@@ -15,6 +15,7 @@ from fairstars.model import Model
 from fairstars.settings import Settings
 from fairstars_app.web.access import BrowserGuard, requiring
 from fairstars_app.web.live import LiveReader, add_live
+from fairstars_app.web.probes import Readiness, add_probes
 from fairstars_app.web.problems import answer_problems
 from fairstars_app.web.queries import add_businesses, add_summaries, add_users
 from fairstars_app.web.routing import Routes
@@ -25,11 +26,11 @@ _PAGE = Path(__file__).with_name("page")
 
 def create_app(settings: Settings, model: Model, token: str | None = None) -> FastAPI:
     """It connects to each server only when a request needs that one."""
-    client, reader = Client(settings), LiveReader(settings)
+    client, reader, readiness = Client(settings), LiveReader(settings), Readiness(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with client, closing(reader):
+        with client, closing(reader), closing(readiness):
             yield
 
     # FastAPI's own documentation pages load their scripts from other hosts.
@@ -51,11 +52,7 @@ def create_app(settings: Settings, model: Model, token: str | None = None) -> Fa
     add_scoring(routes, model)
     guards = [Depends(requiring(token))] if token else []
     app.include_router(routes.router, prefix="/api", dependencies=guards)
-
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        """This process answers. It says nothing of Kafka or Redis, and needs no token."""
-        return {"status": "ok"}
+    add_probes(app, readiness)
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

@@ -7,6 +7,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from fairstars.errors import FairstarsError
+from fairstars_app.web.deadlines import DeadlineProtocol
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -32,6 +33,11 @@ def url_of(listener: socket.socket) -> str:
 def server_for(app: ASGIApp) -> uvicorn.Server:
     # An access log would hold users' ids, and a line a second for each open page.
     config = uvicorn.Config(
-        app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=5
+        app,
+        http=DeadlineProtocol,
+        access_log=False,
+        log_level="warning",
+        ws="none",
+        timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)

@@ -1,10 +1,14 @@
 """Every failure is a status and `{"detail": "the cause"}`."""
 
+from collections.abc import Mapping
+
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
 from fairstars.errors import FairstarsError
+from fairstars.terminal import printable_json
 
 
 class Problem(msgspec.Struct):
@@ -13,11 +17,16 @@ class Problem(msgspec.Struct):
     detail: str
 
 
-def problem(status: int, detail: str) -> Response:
-    return Response(msgspec.json.encode(Problem(detail)), status, media_type="application/json")
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = printable_json(msgspec.json.encode(Problem(detail)))
+    return Response(body, status, headers, "application/json")
 
 
 def answer_problems(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refusal(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers)
+
     @app.exception_handler(RequestValidationError)
     async def bad_input(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]

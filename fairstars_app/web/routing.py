@@ -10,12 +10,18 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
+from fairstars.terminal import printable_json
 from fairstars_app.web.problems import Problem
 
 MAX_BODY_BYTES = 1024 * 1024
+MAX_ARRIVING_BYTES = 64 * MAX_BODY_BYTES
+# A body of this size is let in even when stalled uploads have taken all the room.
+SMALL_BODY_BYTES = 32 * 1024
 _REFERENCE = "#/components/schemas/{name}"
 _Body = TypeVar("_Body")
 _Endpoint = Callable[..., Any]
+
+_arriving_bytes = 0
 
 
 class Routes:
@@ -40,7 +46,7 @@ class Routes:
             call = functools.partial(run_in_threadpool, endpoint)
 
         async def answer(**arguments: Any) -> Response:
-            body = msgspec.json.encode(await call(**arguments))
+            body = printable_json(msgspec.json.encode(await call(**arguments)))
             return Response(body, media_type="application/json")
 
         signature = answer.__signature__ = inspect.signature(endpoint)  # type: ignore[attr-defined]
@@ -81,13 +87,25 @@ def body_of(kind: type[_Body]) -> Callable[[Request], Awaitable[_Body]]:
     return read
 
 
-async def _bounded(request: Request) -> bytearray:
-    too_large = HTTPException(413, f"a body may have at most {MAX_BODY_BYTES:,} bytes")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
+async def _bounded(request: Request) -> bytes:
+    global _arriving_bytes
+    _check_size(int(request.headers.get("content-length", 0)))
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise too_large
-    return body
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _arriving_bytes += len(chunk)
+            _check_size(len(body))
+            if len(body) > SMALL_BODY_BYTES and _arriving_bytes > MAX_ARRIVING_BYTES:
+                raise HTTPException(
+                    503, "too many large bodies are arriving at once", {"Retry-After": "10"}
+                )
+        return bytes(body)
+    finally:
+        _arriving_bytes -= len(body)
+        body.clear()  # An error's traceback would keep it until the next garbage collection.
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"a body may have at most {MAX_BODY_BYTES:,} bytes")

@@ -34,7 +34,8 @@ def test_a_token_that_no_header_can_carry_is_refused(monkeypatch):
 def test_the_token_guards_every_api_route(nothing_up):
     with serving(nothing_up, TOKEN) as http:
         paths = http.get("/openapi.json").json()["paths"]
-        guarded = [(method, path) for path in paths if path != "/health" for method in paths[path]]
+        closed = paths.keys() - {"/health", "/live", "/ready"}
+        guarded = [(method, path) for path in closed for method in paths[path]]
         assert len(guarded) > 10
         for method, path in guarded:
             assert paths[path][method]["security"]
@@ -71,6 +72,15 @@ def test_nothing_is_loaded_from_elsewhere(http):
     assert policy.startswith("default-src 'none'")
     assert "unsafe" not in policy
     assert http.get("/docs").status_code == http.get("/redoc").status_code == 404
+
+
+def test_an_answer_cannot_drive_the_terminal_that_curl_prints_it_to(nothing_up):
+    with serving(nothing_up) as http:
+        scored = http.post("/api/score", json={"text": "Very\x7fgood, not\x9bbad"})
+        refused = http.post("/api/score", json={"\x9b": 1})
+    assert "\x9b" in refused.json()["detail"]
+    assert any(not phrase["text"].isprintable() for phrase in scored.json()["phrases"])
+    assert (scored.text + refused.text).isprintable()
 
 
 def test_a_port_in_use_is_named():
