@@ -13,11 +13,17 @@ from tests.rigs.redis_cluster import redis_cluster
 from tests.rigs.servers import Addresses, shared_servers
 
 # The programs that each marker needs, beyond what `make install` provides.
-_PROGRAMS = {"browser": ("chromium",), "outside_clients": ("kcat", "redis-cli")}
+_PROGRAMS = {
+    "browser": ("chromium",),
+    "outside_clients": ("kcat", "redis-cli"),
+    "promtool": ("promtool",),
+}
 _NOTICES = pytest.StashKey[list[str]]()
 
 
-def pytest_configure() -> None:
+def pytest_configure(config: pytest.Config) -> None:
+    for marker, programs in _PROGRAMS.items():
+        config.addinivalue_line("markers", f"{marker}: needs {' and '.join(programs)} on PATH")
     # A developer's own settings must not lead a test to their own servers.
     for name in list(os.environ):
         if name.startswith("FAIRSTARS_") and name != "FAIRSTARS_CACHE":
