@@ -40,6 +40,7 @@ def up(folder: Path | None, kafka_port: int, redis_port: int) -> None:
     """
     from fairstars.topics import ensure_topics
     from fairstars_app.local import LocalServers
+    from fairstars_app.local.disk import needing_space
 
     folder, current = _data_folder(folder), Settings.from_env()
     servers = LocalServers(folder, kafka_port, redis_port)
@@ -47,7 +48,8 @@ def up(folder: Path | None, kafka_port: int, redis_port: int) -> None:
     servers.start()
     names = ("topic", "scored_topic", "dead_topic", "partitions")
     settings = servers.settings(**{name: getattr(current, name) for name in names})
-    ensure_topics(settings)
+    with needing_space(servers.kafka.folder):
+        ensure_topics(settings)
     click.echo(f"Kafka is at {settings.kafka}, and Redis at {settings.redis_url}", err=True)
     for name in ("kafka", "redis_url"):
         address = getattr(settings, name)

@@ -14,6 +14,7 @@ from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars.topics import ensure_topics
 from fairstars_app.local import LocalServers
+from fairstars_app.local.disk import needing_space, require_space
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -44,6 +45,7 @@ class System:
 
     def check(self) -> None:
         """Raise FairstarsError, with the end of its log, if any part has stopped."""
+        require_space(self._folder)
         for command, process in self._processes.items():
             if process.poll() is not None:
                 log = (self._folder / f"{command}.log").read_text(errors="replace")
@@ -79,6 +81,7 @@ def temporary_system(settings: Settings) -> Iterator[System]:
         system = System(Path(folder), settings)
         undo.callback(system.kill)
         undo.callback(ignore_endings)
+        undo.enter_context(needing_space(Path(folder)))
         system.servers.start()
         ensure_topics(system.settings)
         system.run("worker")

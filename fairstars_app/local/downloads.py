@@ -10,6 +10,7 @@ import click
 import platformdirs
 
 from fairstars.errors import FairstarsError
+from fairstars_app.local.disk import needing_space
 from fairstars_app.local.locks import locked
 
 
@@ -27,9 +28,10 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
         with locked(folder.with_name(f"{name}.lock")):
             if not complete.exists():
                 shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
-                fill(folder)
-                complete.touch()
+                with needing_space(folder):
+                    folder.mkdir()
+                    fill(folder)
+                    complete.touch()
     return folder
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from fairstars.errors import FairstarsError
+from fairstars_app.local.disk import needing_space, require_space
 from fairstars_app.local.locks import locked, read_if_locked
 from fairstars_app.local.ports import HOST, free_port, why_unusable
 
@@ -58,7 +59,7 @@ class Server(ABC):
 
     def start(self) -> bool:
         """Return once the server takes requests: False if it was running already."""
-        with locked(self.folder / "start.lock"):
+        with needing_space(self.folder), locked(self.folder / "start.lock"):
             if running := self._running():
                 if running[1] != self.port:
                     raise FairstarsError(
@@ -121,6 +122,7 @@ class Server(ABC):
     def _await_ready(self, child: subprocess.Popen[bytes]) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not self._is_ready(self.log.read_text(errors="replace")):
+            require_space(self.folder)
             if child.poll() is not None or time.monotonic() > deadline:
                 lines = self.log.read_text(errors="replace").splitlines()
                 ending = "\n".join([line for line in lines if not line.startswith("\t")][-8:])

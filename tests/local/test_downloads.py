@@ -59,3 +59,14 @@ def test_an_old_redis_on_the_path_is_passed_over(install, tmp_path, monkeypatch,
     install("redis-server", f"echo Redis server v={version} sha=0")
     monkeypatch.setattr(programs, "from_conda_forge", lambda *_: tmp_path / "downloaded")
     assert (programs.redis_server.__wrapped__() == str(tmp_path / "redis-server")) == used
+
+
+def test_a_full_disk_is_not_blamed_on_the_network(install, tmp_path, monkeypatch):
+    def least_bytes_beyond_any_disk(*_):
+        monkeypatch.setattr("fairstars_app.local.disk._LEAST_BYTES", float("inf"))
+        return str(tmp_path / "mvn"), {}
+
+    install("mvn", '! echo "[ERROR] Could not transfer artifact"')
+    monkeypatch.setattr(programs, "_maven", least_bytes_beyond_any_disk)
+    with pytest.raises(FairstarsError, match=f"the disk that holds {tmp_path}/cache/.* is full"):
+        programs.kafka_jars()
