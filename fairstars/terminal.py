@@ -2,8 +2,7 @@
 
 import re
 
-# JSON's encoders escape C0 alone. In UTF-8, these bytes can only be DEL and C1.
-_RAW_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
+_C1_IN_UTF8 = re.compile(rb"\xc2[\x80-\x9f]")
 
 
 def printable(text: str) -> str:
@@ -19,8 +18,8 @@ def printable_lines(text: str) -> str:
 
 
 def printable_json(encoded: bytes) -> bytes:
-    """The same values, with no raw control character in any string."""
-    # Looking for one byte is far quicker than the pattern, and most output has neither.
-    if b"\xc2" not in encoded and b"\x7f" not in encoded:
-        return encoded
-    return _RAW_CONTROL.sub(lambda found: b"\\u%04x" % found[0][-1], encoded)
+    """The same values, with DEL and C1 escaped. JSON's encoders escape C0 alone."""
+    # Looking for one byte is far quicker than the pattern, and most output lacks it.
+    if b"\xc2" in encoded:
+        encoded = _C1_IN_UTF8.sub(lambda found: b"\\u%04x" % found[0][1], encoded)
+    return encoded.replace(b"\x7f", b"\\u007f")

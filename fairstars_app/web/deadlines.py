@@ -53,7 +53,7 @@ class DeadlineProtocol(H11Protocol):
         state, (unparsed, _) = self.conn.our_state, self.conn.trailing_data
         # A browser would take an answer on its spare connection for that of its next request.
         if state is h11.SEND_RESPONSE or (state is h11.IDLE and unparsed):
-            body = problem(408, "the request took too long to arrive").body
+            body = bytes(problem(408, "the request took too long to arrive").body)
             self.transport.write(
                 b"HTTP/1.1 408 Request Timeout\r\nconnection: close\r\n"
                 b"content-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
