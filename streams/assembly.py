@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from aiokafka.errors import KafkaConnectionError, KafkaError
+from fairstars.store.writer import Writer
 
 from fairstars.errors import FairstarsError, Unavailable
 from fairstars.model import Model
 from fairstars.settings import Settings
-from fairstars.store.writer import Writer
 from streams.agent import Agent
 from streams.dead_letters import DeadLetters
 from streams.registry import Registry

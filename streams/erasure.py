@@ -4,6 +4,10 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 
+from fairstars.store.rules import read_rule
+from fairstars.store.shelf import Shelf
+from fairstars.store.writer import Writer, chunks
+
 from fairstars.errors import InvalidEvent
 from fairstars.events import Deletion, Review
 from fairstars.publishing import Publisher
@@ -12,9 +16,6 @@ from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.layout import NONE
 from fairstars.store.progress import stored_offsets
-from fairstars.store.rules import read_rule
-from fairstars.store.shelf import Shelf
-from fairstars.store.writer import Writer, chunks
 from fairstars.topics import Topics, open_topics
 from fairstars.versions import event_time, version
 from streams.registry import Registry

@@ -9,6 +9,7 @@ from fairstars.store.layout import NONE
 
 if TYPE_CHECKING:
     from fairstars.store.writer import Written
+
     from streams.scoring import Scored
     from streams.source import Batch
 

@@ -5,6 +5,8 @@ import functools
 from collections.abc import AsyncIterator, Callable
 
 import uvloop
+from fairstars.store.rules import StoredRule, change_rule, claim_rule
+from fairstars.store.writer import Span, Writer, chunk
 from msgspec.structs import replace
 
 from fairstars.errors import FairstarsError
@@ -12,8 +14,6 @@ from fairstars.model import Model
 from fairstars.ratings import Rule
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.rules import StoredRule, change_rule, claim_rule
-from fairstars.store.writer import Span, Writer, chunk
 from fairstars.topics import Topics, open_topics
 from streams.agent import Delivery
 from streams.assembly import open_agent

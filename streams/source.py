@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
+from fairstars.store.script import MESSAGES_PER_CALL
+from fairstars.store.writer import Span
 
 from fairstars.kafka import connection
 from fairstars.settings import Settings
-from fairstars.store.script import MESSAGES_PER_CALL
-from fairstars.store.writer import Span
 from fairstars.versions import Position
 
 log = logging.getLogger(__name__)

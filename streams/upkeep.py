@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 
 from fairstars.store.progress import incarnation, reconciled_key, upkeep_due
-from fairstars.store.writing.audit import Audit
+from fairstars.store.writing.audit import reconcile
 from fairstars.store.writing.lease import Lease, leased
-from fairstars.store.writing.recompute import recalibrate, recompute
+from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.upgrade import move_rows
 from fairstars.store.writing.writer import Writer
 from streams.retry import persist
@@ -53,15 +53,11 @@ class Upkeep:
             log.info("the store is upgraded")
 
     def _reconcile(self, lease: Lease) -> None:
-        """A restarted primary may have lost sweeps and removals, which no offset accounts for."""
         database, running = self._database, incarnation(self._database)
         if database.ask("GET", reconciled_key(database)) == running:
             return
         log.info("Redis has a new primary; reconciling the store")
-        # One server can only go back in time as a whole, which leaves its rows in agreement.
-        if len(database.primaries()) > 1:
-            Audit(self._writer, repair=True, after_loss=True, progress=lease.keep).run()
-        recompute(self._writer, lease.keep, everything=True)
+        reconcile(self._writer, lease.keep)
         database.ask("SET", reconciled_key(database), running)
 
     def _recalibrate(self, lease: Lease) -> None:

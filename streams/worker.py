@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import uvloop
+from fairstars.store.writer import Writer
 
 from fairstars.errors import Unavailable
 from fairstars.model import Model
 from fairstars.ratings import Rule
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.writer import Writer
 from fairstars.topics import open_topics
 from streams import health, metrics
 from streams.agent import Agent

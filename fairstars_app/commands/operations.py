@@ -38,12 +38,12 @@ def audit(settings: Settings, repair: bool) -> None:
 
     It is safe beside live traffic, and exits 1 if something is left wrong.
     """
-    from tqdm import tqdm
-
     from fairstars.store.audit import Audit
-    from fairstars.store.database import Database
     from fairstars.store.rules import read_rule
     from fairstars.store.writer import Writer
+    from tqdm import tqdm
+
+    from fairstars.store.database import Database
 
     database = Database(settings)
     if (stored := read_rule(database)) is None:
@@ -67,12 +67,12 @@ def audit(settings: Settings, repair: bool) -> None:
 def _replay(settings: Settings, *, rebuild: bool) -> None:
     import logging
 
+    from fairstars.store.rules import describe
     from tqdm import tqdm
 
     from fairstars.model import Model
     from fairstars.ratings import Rule
     from fairstars.store.database import Database
-    from fairstars.store.rules import describe
     from streams.logs import start_logging
     from streams.replay import begin, replay
 

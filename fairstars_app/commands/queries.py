@@ -11,6 +11,7 @@ from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars_app.options import KAFKA, REDIS, json_option, with_settings
 from fairstars_app.tables import print_json_lines, print_table, printable
+from fairstars_app.why import why_lines
 
 if TYPE_CHECKING:
     from fairstars.client import Client
@@ -114,7 +115,7 @@ def histogram(client: "Client", business: str, as_json: bool) -> None:
     if not any(counts):
         raise _no_review("business", [business])
     if as_json:
-        click.echo(msgspec.json.encode({"business_id": business, "star_counts": counts}))
+        print_json_lines([{"business_id": business, "star_counts": counts}])
     else:
         bars = ["#" * round(40 * count / max(counts)) for count in counts]
         print_table(
@@ -147,19 +148,30 @@ def history(client: "Client", user: str, limit: int, offset: int, as_json: bool)
 
 @_query()
 @click.argument("business")
-@_paged
+@click.option("--limit", default=0, help="Also name this many reviewers, by their bias's effect.")
+@click.option("--offset", default=0, help="Reviewers to skip.")
 def why(client: "Client", business: str, limit: int, offset: int, as_json: bool) -> None:
-    """Show whose bias moved a business's rating, and by how much."""
+    """Show how a business's raw mean became its adjusted rating."""
     found = client.why(business, limit, offset)
     if found is None:
         raise _no_review("business", [business])
     if as_json:
         return _show([found], as_json)
-    shown = found.rating
-    click.echo(
-        f"{printable(business)}: {shown.raw:.2f} from {shown.count:,} reviews becomes "
-        f"{shown.adjusted:.2f} without its reviewers' bias.\n"
-    )
-    rows: list[tuple[object, ...]] = [msgspec.structs.astuple(row) for row in found.reviewers]
-    rows.append(("(all others)", None, None, found.others))
-    print_table(("user_id", "reviews", "bias", "effect"), rows, digits=3)
+    for line in why_lines(found):
+        click.echo(line)
+    if found.reviewers:
+        click.echo()
+        rows = map(msgspec.structs.astuple, found.reviewers)
+        print_table(("user_id", "reviews", "bias", "effect"), rows, digits=3)
+
+
+@_query()
+@click.argument("business")
+def months(client: "Client", business: str, as_json: bool) -> None:
+    """List a business's months: their votes, mean and weight, and whether each is held down."""
+    if not (found := client.months(business)):
+        raise _no_review("business", [business])
+    if as_json:
+        return _show(found, as_json)
+    rows = [(m.month or "undated", m.votes, m.mean, m.weight, "held" * m.held) for m in found]
+    print_table(("month", "votes", "mean", "weight", "surge"), rows)

@@ -1,4 +1,4 @@
-"""The demo's three tables."""
+"""The demo's tables."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,6 +10,15 @@ from fairstars.client import Client
 from fairstars.events import Deletion, Review, ScoredReview
 from fairstars.topics import open_topics
 from fairstars_app.tables import print_table
+from fairstars_app.why import why_lines
+
+# For each step of the formula: its heading, and which way it must have moved a rating, if it must.
+_EXAMPLES = {
+    "bias": ("Harsh reviewers, corrected", 1),
+    "age": ("A recovery, followed", 1),
+    "surges": ("A surge, held down", None),
+}
+_NOTICEABLE = 0.05
 
 
 def _heading(text: str) -> None:
@@ -43,7 +52,7 @@ def show_biases(client: Client) -> None:
     if users:
         print_table(("user", "reviews", "bias"), [(u.user_id, u.count, u.bias) for u in users])
     else:
-        click.echo("No one has a bias: that takes a user id, and text that the model can read.")
+        click.echo("No one has a bias: that takes readable reviews of several businesses.")
 
 
 def show_ratings(client: Client) -> None:
@@ -51,5 +60,16 @@ def show_ratings(client: Client) -> None:
         (r.business_id, r.count, r.raw, r.adjusted, r.adjusted - r.raw, r.ranking)
         for r in client.top(10)
     ]
-    _heading("The top businesses: raw mean, and mean without the reviewers' bias")
+    _heading("The top businesses: the raw mean, the rating to show, and the one to sort by")
     print_table(("business", "reviews", "raw", "adjusted", "change", "ranking"), rows)
+
+
+def show_examples(client: Client) -> None:
+    """Explain the rating that each step of the formula moved most."""
+    explained = [why for r in client.most_moved(50) if (why := client.why(r.business_id))]
+    for cause, (heading, way) in _EXAMPLES.items():
+        effects = [next(s.effect for s in why.steps if s.cause == cause) for why in explained]
+        sizes = [abs(effect) if way is None else way * effect for effect in effects]
+        if max(sizes, default=0) >= _NOTICEABLE:
+            _heading(heading)
+            click.echo("\n".join(why_lines(explained[sizes.index(max(sizes))])))

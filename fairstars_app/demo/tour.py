@@ -45,6 +45,7 @@ def run_demo(
         click.echo(f"All {count:,} events went through Kafka and the worker into Redis.")
         report.show_biases(client)
         report.show_ratings(client)
+        report.show_examples(client)
         if serve:
             _stay_up(system, f"http://127.0.0.1:{port}")
     click.echo("\nThe servers are stopped, and their data is removed.")

@@ -1,37 +1,46 @@
 """Check that the ratings in Redis are whole and current."""
 
-import time
 from collections.abc import Iterator
 
 from fairstars.store.database import Database
-from fairstars.store.progress import dirty_shards, stored_offsets
-from fairstars.store.queries import Queries
-from fairstars.store.rules import describe, read_rule
+from fairstars.store.progress import counters, pending, stored_offsets
+from fairstars.store.stored_settings import describe, read_settings
 from fairstars_app.status.check import Check, check
 
 _SLOW_SWEEP_SECONDS = 60
 
 
 def store_checks(database: Database, committed: dict[int, int]) -> Iterator[Check]:
-    if stored := read_rule(database):
+    if stored := read_settings(database):
         yield check(
             "model",
-            describe(stored.rule),
-            warning=stored.replaying
-            and "a rescore or rebuild is under way, and scores are mixed until it ends; "
-            "if it has stopped, run it again",
+            describe(stored.settings),
+            warning=(stored.upgrade and f"workers are upgrading the store ({stored.upgrade})")
+            or (
+                stored.replaying
+                and "a rescore or rebuild is under way, and scores are mixed until it ends; "
+                "if it has stopped, run it again"
+            ),
         )
-    counts, offsets = Queries(database).overview(), stored_offsets(database, committed)
+        mean, residual = stored.formula.site_mean / 1000, stored.formula.site_residual / 1000
+        yield check(
+            "calibration",
+            f"mean star {mean:.2f}, mean residual {residual:+.2f}",
+            warning=stored.recomputed != stored.revision and "workers are recomputing the ratings",
+        )
+        if stored.upgrade == "copying":
+            return
+    counts, offsets = counters(database), stored_offsets(database, committed)
     lost = sum(max(0, at - offsets[partition]) for partition, at in committed.items())
     yield check(
         "ratings",
-        f"{counts.reviews:,} reviews, {counts.businesses:,} businesses, {counts.users:,} users",
+        ", ".join(f"{counts[name]:,} {name}" for name in ("reviews", "businesses", "users")),
         problem=lost and f"Redis has lost {lost:,} events, which a running worker replays",
     )
-    marked = dirty_shards(database, database.keys.shards).values()
-    waited = max(0, time.time() - min(marked)) if marked else 0
+    marked = [*pending(database, "user").values(), *pending(database, "business").values()]
+    waited = max(0, database.now() - min(marked)) / 1e6 if marked else 0
     yield check(
         "sweep",
-        f"the oldest changed bias has waited {waited:.1f} s" if marked else "settled",
+        f"the oldest change has waited {waited:.1f} s" if marked else "settled",
         warning=waited > _SLOW_SWEEP_SECONDS and "workers are stopped or far behind",
     )

@@ -37,7 +37,15 @@ async def _rows(
     return Rows(limit, offset)
 
 
+async def _optional_rows(
+    limit: Annotated[int, Query(ge=0, le=MAX_DEPTH, description="Rows to return.")] = 0,
+    offset: Annotated[int, Query(ge=0, lt=MAX_DEPTH, description="Rows to skip.")] = 0,
+) -> Rows:
+    return await _rows(limit, offset)
+
+
 Id = Annotated[_Name, Query()]
 Ids = Annotated[list[_Name], Query(max_length=100, description="Repeat it for each id.")]
 PostedIds = Annotated[IdList, Depends(body_of(IdList))]
 Page = Annotated[Rows, Depends(_rows)]
+OptionalPage = Annotated[Rows, Depends(_optional_rows)]

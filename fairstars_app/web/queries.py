@@ -6,11 +6,10 @@ from anyio import CapacityLimiter, to_thread
 from cachetools.func import ttl_cache
 from fastapi import HTTPException, Query
 
-from fairstars.answers import Adjustment, BusinessReview, Overview, UserReview
+from fairstars.answers import Adjustment, BusinessReview, Overview, RatingMonth, UserReview
 from fairstars.client import Client
 from fairstars.ratings import Rating, UserBias
-from fairstars.store.connection import is_cluster
-from fairstars_app.web.parameters import Id, IdList, Ids, Page, PostedIds
+from fairstars_app.web.parameters import Id, IdList, Ids, OptionalPage, Page, PostedIds
 from fairstars_app.web.routing import Routes
 
 # A review may have 2 MiB of text.
@@ -25,8 +24,8 @@ def _found(answer: _Found | None, kind: str) -> _Found:
 
 
 def add_summaries(routes: Routes, client: Client) -> None:
-    # Every open page asks for these, and on a Cluster each one reads every shard.
-    seconds = 5 if is_cluster(client.settings) else 1
+    # Every open page asks for these, and each one reads every bucket.
+    seconds = 1
 
     @routes.get("/overview")
     @ttl_cache(ttl=seconds)
@@ -84,9 +83,14 @@ def add_businesses(routes: Routes, client: Client) -> None:
         return client.star_counts(id)
 
     @routes.get("/business/why")
-    def why(id: Id, page: Page) -> Adjustment:
-        """The reviewers whose bias moved the rating most."""
+    def why(id: Id, page: OptionalPage) -> Adjustment:
+        """How `raw` became `adjusted`. With a `limit`, also whose bias moved it most."""
         return _found(client.why(id, *page), "business")
+
+    @routes.get("/business/months")
+    def months(id: Id) -> list[RatingMonth]:
+        """Each month's votes, mean and weight, and whether it is held down; oldest first."""
+        return client.months(id)
 
     @routes.get("/business/helpful")
     async def most_helpful(

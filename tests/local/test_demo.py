@@ -58,7 +58,7 @@ def rows(output):
     return {words[0]: words[1:] for words in map(str.split, output.splitlines()) if words}
 
 
-def test_the_sample_shows_harsh_and_generous_reviewers_corrected(demo):
+def test_the_sample_shows_a_bias_corrected_a_recovery_followed_and_a_surge_held_down(demo):
     with demo() as process:
         output = process.communicate(timeout=600)[0]
     assert process.returncode == 0, output
@@ -66,9 +66,19 @@ def test_the_sample_shows_harsh_and_generous_reviewers_corrected(demo):
     assert "The broth was rich" in output
     table = rows(output)
     assert table["harbor-noodles"][:2] == ["6", "3.50"]
-    assert float(table["harbor-noodles"][2]) > 3.9
+    assert float(table["harbor-noodles"][2]) > 3.6
     assert table["skyline-grill"][:2] == ["6", "4.00"]
-    assert float(table["skyline-grill"][2]) < 3.6
+    assert float(table["skyline-grill"][2]) < 3.9
+    for heading, business, least in [
+        ("Harsh reviewers, corrected", "harbor-noodles", 0.1),
+        ("A recovery, followed", "riverside-diner", 0.4),
+        ("A surge, held down", "old-mill-inn", 1.5),
+    ]:
+        raw, *steps, adjusted = output.partition(heading)[2].strip().splitlines()[:6]
+        assert business in raw
+        start, *effects, end = (float(line.split()[0]) for line in (raw, *steps, adjusted))
+        assert start + sum(effects) == pytest.approx(end)
+        assert end - start > least
 
 
 def test_a_users_own_file_stays_up_with_serve(demo, tmp_path):

@@ -9,6 +9,7 @@ import sys
 
 from fairstars.store.script import Script
 from fairstars.store.writer import Writer
+
 from fairstars_app.cli import main
 from streams.scoring import Scorer
 from streams.sink import Sink

@@ -19,6 +19,7 @@ _offsets = itertools.count()
 class Scored(NamedTuple):
     review: Review
     score: ScoredReview
+    month: int | None
 
     @property
     def review_id(self):
@@ -34,7 +35,7 @@ def scored(id, business, stars, user=None, predicted=None, month=600, helpfulnes
     consensus, created = more.pop("consensus", 0), month and (month + 0.5) * MONTH
     review = Review(id, business, stars, user, created_at=created, backfill=True, **more)
     score = (predicted, None, helpfulness, 0, Features(0, 0, 0, 0, 0), "test", consensus)
-    return Scored(review, ScoredReview(id, business, user, stars, *score))
+    return Scored(review, ScoredReview(id, business, user, stars, *score), month)
 
 
 def at_time(seconds):
@@ -59,3 +60,14 @@ def write(writer, events):
     written = writer.write(changes(events))
     drain(writer)
     return written
+
+
+def assert_leaders(queries, ratings, users, limit=10, offset=0):
+    for board, rows, score in [
+        (queries.top, ratings, lambda r: r.ranking),
+        (queries.most_moved, ratings, lambda r: round(abs(r.adjusted - r.raw), 3)),
+        (queries.harshest, users, lambda u: -u.bias),
+        (queries.most_generous, users, lambda u: u.bias),
+    ]:
+        best = sorted((s for s in map(score, rows.values()) if s > 0), reverse=True)
+        assert list(map(score, board(limit, offset))) == best[offset : offset + limit]

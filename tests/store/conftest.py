@@ -4,8 +4,8 @@ import pytest
 
 from fairstars import Client
 from fairstars.store.database import Database
-from fairstars.store.writer import Writer
-from tests.rigs.store import RULE
+from fairstars.store.writing.writer import Writer
+from tests.rigs.store import SETTINGS
 
 
 @pytest.fixture(params=["one server", "cluster"])
@@ -17,7 +17,7 @@ def anywhere(request, settings):
 
 @pytest.fixture
 def writer(anywhere):
-    return Writer(Database(anywhere), RULE)
+    return Writer(Database(anywhere), SETTINGS)
 
 
 @pytest.fixture

@@ -2,65 +2,88 @@ import pytest
 
 from fairstars import Deletion, FairstarsError
 from fairstars.errors import RuleMismatch
-from fairstars.ratings import Rule, recompute
-from fairstars.store.audit import Audit
+from fairstars.ratings import recompute
 from fairstars.store.database import Database
-from fairstars.store.script import LostWrites
-from fairstars.store.shelf import Shelf
-from fairstars.store.writer import Span, Writer, chunk
-from tests.rigs.store import RULE, scored, write
+from fairstars.store.keys import bucket_of, row_key
+from fairstars.store.writing.audit import Audit
+from fairstars.store.writing.writer import LostWrites, Span, Writer
+from tests.rigs.store import SETTINGS, assert_leaders, changes, drain, scored, write
 
-REVIEWS = [scored(f"r{n}", f"b{n % 5}", 1 + n % 4, f"u{n % 7}", 3.3) for n in range(40)]
+REVIEWS = [
+    *(scored(f"r{n}", f"b{n % 8}", 1 + n % 4, f"u{n % 7}", 3.3) for n in range(40)),
+    *(scored(f"large{n}", "large", 1 + n % 5, month=600 + n % 9) for n in range(600)),
+]
+
+
+def place(writer, kind, id):
+    key = row_key(kind, id)
+    return writer.keys.table(kind, bucket_of(key)), key
 
 
 def test_the_audit_finds_and_mends_each_kind_of_damage(writer, client):
     keys, redis = writer.keys, writer.database.redis
     write(writer, [*REVIEWS, scored("gone", "b2", 5, "u2", 1.0)])
-    users, businesses = Shelf.of_users(writer.database), Shelf.of_businesses(writer.database)
-    before = [(businesses, "b2", *businesses.heads(["b2"])), (users, "u2", *users.heads(["u2"]))]
+    rows = place(writer, "business", "b2"), place(writer, "user", "u2")
+    before = {row: redis.hget(*row) for row in rows}
     write(writer, [Deletion("gone")])
 
-    redis.hset(keys.business("b0"), "adjusted", "4.999")
-    redis.hset(keys.business("ghost"), mapping={"count": 1, "raw": 1, "adjusted": 1, "ranking": 1})
-    redis.delete(keys.user("u0"))
-    redis.hset(businesses.key("b1"), "b1", bytes(40) + businesses.heads(["b1"])[0][40:])
-    for shelf, owner, head in before:  # as if their shards had lost the delete
-        redis.hset(shelf.key(owner), owner, head)
+    redis.hset(keys.public("business", "b0"), "adjusted", "4.999")
+    ghost = {"count": 1, "raw": 1, "adjusted": 1, "ranking": 1}
+    redis.hset(keys.public("business", "ghost"), mapping=ghost)
+    redis.delete(keys.public("user", "u0"))
+    redis.hdel(*place(writer, "business", "b1"))
+    redis.zadd(keys.leaderboard("top", bucket_of(row_key("business", "b3"))), {"b3": 1})
+    redis.zadd(keys.leaderboard("top", bucket_of(row_key("business", "old"))), {"old": 1})
+    redis.delete(keys.of_row("by-date", row_key("business", "large")))
+    redis.hdel(keys.of_row("overflow", row_key("business", "large")), row_key("review", "large7"))
+    redis.hincrby(keys.private("counters", 5), "users", 3)
+    for row, value in before.items():  # as if their primaries had lost the delete
+        redis.hset(*row, value)
 
-    findings = Audit(writer, repair=True).run()
-    assert {"b0", "b1", "b2", "ghost", "u0", "u2"} <= {finding.id for finding in findings}
-    writer.settle()
+    found = {finding.id for finding in Audit(writer, repair=False).run()}
+    assert {"b0", "r1", "b2", "b3", "old", "large", "large7", "ghost", "u0", "u2", "5"} <= found
+    assert all(finding.mendable for finding in Audit(writer, repair=True).run())
+    drain(writer)
     assert Audit(writer, repair=False).run() == []
-    ratings, users = recompute(REVIEWS, RULE)
-    assert ({*client.all_ratings()}, {*client.all_users()}) == (
-        {*ratings.values()},
-        {*users.values()},
-    )
+    ratings, users = recompute([review.rated for review in REVIEWS], SETTINGS.formula)
+    assert {*client.all_ratings(), *client.all_users()} == {*ratings.values(), *users.values()}
+    assert_leaders(client, ratings, users)
+    assert (client.overview().reviews, client.overview().users) == (640, 7)
 
 
-def test_a_review_that_only_a_replay_can_restore_is_reported(settings):
-    writer = Writer(Database(settings), RULE)
-    write(writer, [scored("r", "b", 4)])
-    writer.database.redis.delete(writer.keys.shared("e", "0"), writer.keys.business("b"))
-    [finding] = Audit(writer, repair=True).run()
-    assert (finding.id, finding.remedy) == ("r", None)
+@pytest.mark.parametrize("lost", ["review", "business"])
+def test_what_only_a_replay_can_restore_is_reported(settings, lost):
+    writer = Writer(Database(settings), SETTINGS)
+    write(writer, [scored("x", "x", 4)])
+    writer.database.redis.hdel(*place(writer, lost, "x"))
+    if lost == "business":  # Nothing then knows its id.
+        board = writer.keys.leaderboard("top", bucket_of(row_key("business", "x")))
+        writer.database.redis.delete(writer.keys.public("business", "x"), board)
+    assert not all(finding.mendable for finding in Audit(writer, repair=True).run())
 
 
 def test_a_gap_in_the_offsets_is_noticed(writer):
-    writer.write([chunk([], [], Span(0, 0, 10)), chunk([], [], Span(0, 10, 12))])
+    writer.write(changes([]), [Span(0, 0, 10), Span(0, 10, 12)])
     with pytest.raises(LostWrites):
-        writer.write([chunk([], [], Span(0, 13, 20))])
+        writer.write(changes([]), [Span(0, 13, 20)])
     assert writer.offsets([0, 1]) == {0: 12, 1: 0}
 
 
-@pytest.mark.parametrize("other", [Rule("other", 3.7), Rule("test", 3.7, k=0)])
-def test_a_writer_with_another_rule_is_refused(writer, other):
+@pytest.mark.parametrize(
+    "other",
+    [
+        SETTINGS._replace(model="other"),
+        SETTINGS._replace(formula=SETTINGS.formula._replace(k=0.0)),
+        SETTINGS._replace(formula=SETTINGS.formula._replace(surges=False)),
+    ],
+)
+def test_a_writer_with_other_settings_is_refused(writer, other):
     with pytest.raises(RuleMismatch, match="fairstars rescore"):
         Writer(writer.database, other)
 
 
 def test_state_of_a_newer_format_is_refused(settings):
     database = Database(settings)
-    database.redis.set(database.keys.rule, '{"format": 2}')
-    with pytest.raises(FairstarsError, match="format 2"):
-        Writer(database, RULE)
+    database.redis.set(database.keys.settings, '{"format": 3}')
+    with pytest.raises(FairstarsError, match="format 3"):
+        Writer(database, SETTINGS)

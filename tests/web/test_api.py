@@ -22,6 +22,7 @@ QUERIES = {
     "business": ({"id": "b1"}, lambda client: client.rating("b1")),
     "business/stars": ({"id": "b1"}, lambda client: client.star_counts("b1")),
     "business/why": ({"id": "b1", **PAGE}, lambda client: client.why("b1", 3, 2)),
+    "business/months": ({"id": "b1"}, lambda client: client.months("b1")),
     "business/helpful": (
         {"id": "b1", "text": True, **PAGE},
         lambda client: client.most_helpful("b1", 3, 2, with_text=True),

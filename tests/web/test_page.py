@@ -100,10 +100,10 @@ def test_a_business_page_explains_its_rating(page, http):
     rating = answer(http, "business", id="b1")
     visit(page, http, "business", id="b1")
     why = page.get_by_role("region", name="Why is my")
-    expect(why).to_contain_text("All others")
+    expect(why).to_contain_text("Repeat reviews")
     effects = why.locator("td:last-child").all_text_contents()
     total = sum(float(effect.replace("\N{MINUS SIGN}", "-")) for effect in effects)
-    assert rating["raw"] + total == pytest.approx(rating["adjusted"], abs=0.005 * len(effects))
+    assert rating["raw"] + total == pytest.approx(rating["adjusted"], abs=0.01)
     counts = answer(http, "business/stars", id="b1")
     bars = [f"{stars} ★{counts[stars - 1]}" for stars in (5, 4, 3, 2, 1)]
     expect(card(page, "Stars given").get_by_role("listitem")).to_have_text(bars)

@@ -12,6 +12,7 @@ from fairstars.store.progress import counters
 from fairstars.store.writing import businesses, users
 from fairstars.store.writing.arrays import read_heads
 from fairstars.store.writing.findings import Finding, check_owners, check_reviews, mend
+from fairstars.store.writing.recompute import Progress, recompute
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Writer
 
@@ -35,7 +36,7 @@ class Audit:
         *,
         repair: bool,
         after_loss: bool = False,
-        progress: Callable[[int], object] = lambda _: None,
+        progress: Progress = lambda _: None,
     ) -> None:
         self.reviews = 0
         self._writer = writer
@@ -124,3 +125,11 @@ class Audit:
         if counters(database, [bucket]) != held:
             return {}
         return {name: off for name in {*held, *summed} if (off := held[name] - summed[name])}
+
+
+def reconcile(writer: Writer, progress: Progress = lambda _: None) -> None:
+    """A restarted primary may have lost sweeps and removals, which no offset accounts for."""
+    # One server can only go back in time as a whole, which leaves its rows in agreement.
+    if len(writer.database.primaries()) > 1:
+        Audit(writer, repair=True, after_loss=True, progress=progress).run()
+    recompute(writer, progress, everything=True)

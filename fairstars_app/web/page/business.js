@@ -8,6 +8,7 @@ import { paged, panel } from "./panels.js";
 import { subject } from "./subject.js";
 
 const LONG_TEXT = 600;
+const STEPS = { repeats: "Repeat reviews", bias: "Reviewers’ bias", age: "Age", surges: "Surges" };
 
 export const business = (id) =>
   subject("Business", "business", id, (rating) => [
@@ -20,35 +21,41 @@ export const business = (id) =>
     h("div.grid", why(rating), card("Stars given", "Half stars count with the star above.",
       panel(() => get("business/stars", { id }), (counts) => starBars(counts)))),
     helpful(id),
+    reviewers(id),
   ]);
 
 function why({ business_id: id, raw, adjusted }) {
-  function show(rows, { rating, reviewers, others }) {
-    const rest = reviewers.slice(rows.length).reduce((sum, row) => sum + row.effect, others);
-    const all = Math.abs(rest) < 0.005 ? rows : [...rows, { effect: rest }];
-    const largest = Math.max(...all.map((row) => Math.abs(row.effect)));
-    const total = rows.reduce((sum, row) => sum + row.effect, rest);
-    const held = Math.abs(rating.raw + total - rating.adjusted) > 0.005;
-    const columns = [
-      ["Reviewer", "name", (row) => (row.user_id ? link("reviewer", row.user_id) : "All others")],
-      ["Reviews", "number.wide", (row) => row.reviews],
-      ["Bias", "number", (row) => row.user_id && change(row.bias)],
+  function show({ rating, steps }) {
+    // Each effect is the difference of two rounded figures, so that they add up as shown.
+    const figures = [rating.raw, ...steps.map((step) => step.result)].map(stars);
+    const rows = steps.map((step, i) => ({ ...step, effect: figures[i + 1] - figures[i] }));
+    const largest = Math.max(0.01, ...rows.map((row) => Math.abs(row.effect)));
+    return table([
+      ["Step", "name", (row) => [h("strong", STEPS[row.cause]), h("div.quiet", row.detail)]],
       ["", "chart", (row) => swing(row.effect, largest)],
       ["Effect", "number", (row) => change(row.effect)],
-    ];
-    return [
-      table(columns, all),
-      h("p.sum", `Raw ${stars(rating.raw)}, with effects of `, change(total), ", gives ",
-        h("strong", stars(rating.adjusted)), held && ", as a rating stays within 1 to 5", "."),
-    ];
+    ], rows);
   }
   const [before, after] = [stars(raw), stars(adjusted)];
   return card(
     before === after ? `Why is my ${before} still ${after}?` : `Why is my ${before} a ${after}?`,
+    "From the raw mean to the adjusted rating.",
+    panel(() => get("business/why", { id }), show),
+  );
+}
+
+function reviewers(id) {
+  const columns = [
+    ["Reviewer", "name", (row) => link("reviewer", row.user_id)],
+    ["Bias", "number", (row) => change(row.bias)],
+    ["Effect", "number", (row) => change(row.effect)],
+  ];
+  return card(
+    "Whose bias counts most",
     "A harsh reviewer’s stars are raised, and a generous one’s are lowered.",
-    paged((page) => get("business/why", { id, ...page }), show, {
+    paged((page) => get("business/why", { id, ...page }), (rows) => table(columns, rows), {
       rowsOf: (answer) => answer.reviewers,
-      empty: "None of its reviewers has a bias, so the rating is the raw mean.",
+      empty: "No reviewer’s bias moves this rating.",
     }),
   );
 }
