@@ -90,7 +90,7 @@ class Database:
                 yield key.decode().removeprefix(start)[:-1]
 
     def scan(self, keys: Iterable[str], command: str = "HSCAN") -> Iterator[tuple[str, dict]]:
-        """Hashes or sorted sets in pieces, so that a large one does not block Redis. A field may come twice."""
+        """Hashes or sorted sets in pieces, so that Redis is not held up. A field may come twice."""
         for page in pages(keys, 16):
             firsts = self.send((command, key, 0, "COUNT", PAGE) for key in page)
             for key, (cursor, fields) in zip(page, firsts, strict=True):

@@ -8,7 +8,7 @@ from fairstars.store.scores import TIER, TIERS, count_of
 
 
 def leaders(database: Database, name: str, depth: int, min_count: int = 1) -> list[str]:
-    """The best `depth` ids of those with a count of at least `min_count`. A higher count wins ties."""
+    """The best `depth` ids with a count of at least `min_count`. A higher count wins ties."""
     tiers = [tier for tier, end in enumerate((*TIERS[1:], None)) if end is None or min_count < end]
     # Buckets are alike, so each most likely has about its share. One that has more is asked again.
     ranges, read = [(b, tier) for b in BUCKETS for tier in tiers], 0

@@ -104,7 +104,7 @@ class Queries:
         return leaders(self._database, name, depth)[offset:]
 
     def _stored(self) -> StoredSettings | None:
-        """Call before reading private rows, which are not whole until an upgrade has copied them."""
+        """Call before reading private rows, which an upgrade may still be copying."""
         stored = read_settings(self._database)
         if stored and stored.upgrade == "copying":
             raise Unavailable("the store is being upgraded: until then, only ratings can be read")

@@ -81,7 +81,7 @@ def _held(
     transaction: Transaction, kind: OwnerKind, messages: Messages
 ) -> dict[tuple[bytes, bytes], tuple]:
     """What the owners hold of these reviews, by owner and review."""
-    held = {}
+    held: dict[tuple[bytes, bytes], tuple] = {}
     for current, ordered in merges(transaction, kind, messages):
         held |= _by_review(_items(Merge(current, ordered, recounting=False)), _FACTS)
     return held
@@ -163,7 +163,7 @@ def _strays(merge: Merge) -> Iterator[tuple]:
     """Reviews that a user or business holds, though they were deleted or moved."""
     current, rows = merge.round, rows_of(merge.old.bounds).tolist()
     held = merge.old.items[["review", "other"]].tolist()
-    places = {}
+    places: dict[bytes, tuple] = {}
     for reviews in rounds(current.transaction, "review", np.sort(merge.old.items["review"])):
         theirs = zip(reviews.rows, reviews.heads[["user", "business"]].tolist(), strict=True)
         places.update(zip(reviews.keys, theirs, strict=True))

@@ -112,7 +112,7 @@ def _calls(
     session, fields = transaction.session, PUBLIC_FIELDS[figures.kind]
     keys = [session.keys.public(figures.kind, id) for id in figures.ids]
     values = np.hstack((expected, shown(figures.kind, figures.after))).tolist()
-    calls = []
+    calls: list[tuple[Sequence[int], Call]] = []
     for primary, positions in session.by_slot(keys):
         for rows in pages(positions, _HASHES_A_CALL):
             theirs = chain.from_iterable([values[row] for row in rows])

@@ -5,6 +5,7 @@ business sees to its public hash, and announces its rating.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def settle(
     """Drain all that is pending now. Without `announce`, businesses are left to the workers."""
     _drain_all(writer, "user", lambda *due: progress(drain_users(writer, *due)))
     if announce:
-        _drain_all(writer, "business", lambda *due: drain_businesses(writer, *due, announce))
+        _drain_all(writer, "business", partial(drain_businesses, writer, announce=announce))
 
 
 def _drain_all(writer: Writer, kind: OwnerKind, drain: Callable[[list[int], int], object]) -> None:

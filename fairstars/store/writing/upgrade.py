@@ -111,7 +111,7 @@ def _copy(writer: Writer, old: Format1, began: bytes, progress: Progress) -> Non
     """A cursor, and the writes before it, hold only as long as no primary has restarted."""
     database, key = writer.database, _cursor_key(writer.database)
     saved = database.ask("GET", key)
-    during, start = msgspec.msgpack.decode(saved) if saved else (b"", None)
+    during, start = msgspec.msgpack.decode(saved) if saved else (b"", (0, 0))
     for reviews, cursor in old.reviews(start if during == began else (0, 0)):
         if reviews:
             writer.run("settings", partial(_store, reviews))
@@ -124,7 +124,8 @@ def _copy(writer: Writer, old: Format1, began: bytes, progress: Progress) -> Non
 
 
 def _store(reviews: Sequence[OldReview], transaction: Transaction) -> None:
-    heads, columns = blank(REVIEW, len(reviews)), OldReview(*zip(*reviews, strict=True))._asdict()
+    heads = blank(REVIEW, len(reviews))
+    columns = dict(zip(OldReview._fields, zip(*reviews, strict=True), strict=True))
     keys = {}
     for kind in ("review", "user", "business"):
         keys[kind] = row_keys(kind, columns[f"{kind}_id"])

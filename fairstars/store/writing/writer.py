@@ -105,7 +105,7 @@ class Writer:
 
     def _look(self, last_seen: StoredSettings) -> _View:
         """Settings change before fences do, so fences are read first."""
-        commands = []
+        commands: list[tuple[str, ...]] = []
         for key in map(self.keys.summary, BUCKETS):
             commands += [
                 ("HSETNX", key, field, secrets.token_hex(8)) for field in ("born", "fence")
@@ -174,7 +174,7 @@ class Writer:
             heads = changes.heads
             heads["generation"] = transaction.generation * (heads["version"] != b"")
             stale, users = pass_on(transaction, changes.keys, heads)
-            bias = {}
+            bias: dict[bytes, int] = {}
             for figures in users:
                 bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
             rows = zip(stale.tolist(), heads["user"].tolist(), strict=True)
