@@ -223,7 +223,6 @@ class Store(RuleBasedStateMachine):
     def everything_settles(self):
         for partition in (0, 1):
             self.catch_up(partition)
-        recalibrate(self.writer)
         settle(self.writer, self.announce)
         if not any(worker.has_published for worker in self.stalled):
             self.check(live_reviews([*self.logs[0], *self.logs[1]]))
