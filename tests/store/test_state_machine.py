@@ -83,9 +83,7 @@ def test_a_worker_stalls_before_each_of_its_round_trips(settings, race, wakes):
     assert steps > 8
 
 
-@pytest.mark.parametrize(
-    "later", [Deletion("r2"), scored("r2", B, 3, U, 2.5)], ids=["delete", "edit"]
-)
+@pytest.mark.parametrize("later", [Deletion("r2"), scored("r2", B, 3, U, 2.5)])
 def test_a_sweep_stalls_before_each_of_its_round_trips(settings, later):
     for steps in itertools.count(1):
         store = filled(settings)

@@ -28,8 +28,8 @@ def recalibrate(writer: Writer, progress: Progress = lambda _: None) -> None:
     Users whose bias changes are left pending. After a crash, the next call starts over.
     """
     site = site_totals(writer.database)
-    stored = writer.update(lambda stored: stored.recalibrated(site))
-    if stored.recomputed != stored.revision:
+    if writer.look_again().recalibrated(site).revision != writer.stored.recomputed:
+        stored = writer.update(lambda stored: stored.recalibrated(site))
         recompute(writer, progress)
         writer.update(lambda now: replace(now, recomputed=stored.revision), fence=False)
 
