@@ -1,18 +1,30 @@
 """What the queries return, besides a Rating and a UserBias."""
 
-from msgspec import Struct
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 from fairstars.ratings import Rating
 
+Order = Literal["helpful", "newest", "oldest"]
+_Time = Annotated[datetime, Meta(tz=True)] | None
+
 
 class BusinessReview(Struct):
-    """One of a business's reviews. `title` and `text` are filled only when asked for."""
+    """One of a business's reviews. `title` and `text` are filled only when asked for.
+
+    `helpfulness` is the prediction alone. `written_at` is None for history that has no date.
+    """
 
     review_id: str
     user_id: str | None
     stars: float
     user_bias: float
     helpfulness: float
+    helpful_votes: int
+    total_votes: int
+    written_at: _Time
     title: str | None = None
     text: str | None = None
 
@@ -25,6 +37,9 @@ class UserReview(Struct, frozen=True):
     stars: float
     predicted_stars: float | None
     helpfulness: float
+    helpful_votes: int
+    total_votes: int
+    written_at: _Time
 
 
 class Influence(Struct, frozen=True):

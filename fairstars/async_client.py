@@ -51,6 +51,7 @@ class AsyncClient:
     harshest = _awaitable(Client.harshest)
     most_generous = _awaitable(Client.most_generous)
     star_counts = _awaitable(Client.star_counts)
+    business_reviews = _awaitable(Client.business_reviews)
     most_helpful = _awaitable(Client.most_helpful)
     why = _awaitable(Client.why)
     months = _awaitable(Client.months)

@@ -8,14 +8,14 @@ import time
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
-from fairstars.answers import BusinessReview
+from fairstars.answers import BusinessReview, Order
 from fairstars.errors import InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review, ScoredReview, decode_event
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.layout import REVIEW
-from fairstars.store.queries import Id, Queries
+from fairstars.store.queries import Id, Queries, Stars
 from fairstars.versions import position
 
 if TYPE_CHECKING:
@@ -91,14 +91,35 @@ class Client(Queries):
         return Feed(self.settings, from_start, last, group, timeout).events()
 
     def most_helpful(
-        self, business_id: Id, limit: int = 10, offset: int = 0, *, with_text: bool = False
+        self,
+        business_id: Id,
+        limit: int = 10,
+        offset: int = 0,
+        *,
+        stars: Stars = None,
+        with_text: bool = False,
     ) -> list[BusinessReview]:
-        """A business's reviews, by predicted helpfulness.
+        """`business_reviews`, by readers' votes and predicted helpfulness."""
+        return self.business_reviews(
+            business_id, limit, offset, order="helpful", stars=stars, with_text=with_text
+        )
+
+    def business_reviews(
+        self,
+        business_id: Id,
+        limit: int = 10,
+        offset: int = 0,
+        *,
+        order: Order = "newest",
+        stars: Stars = None,
+        with_text: bool = False,
+    ) -> list[BusinessReview]:
+        """A business's reviews; with `stars`, only those of that whole star or those stars.
 
         Redis holds no text, so `with_text` reads it from Kafka. It is None where the record has
         expired or is not JSON.
         """
-        reviews = super().most_helpful(business_id, limit, offset)
+        reviews = super().business_reviews(business_id, limit, offset, order=order, stars=stars)
         if with_text and reviews:
             from fairstars.records import read_positions
 

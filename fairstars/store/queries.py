@@ -2,9 +2,9 @@
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import TypeVar, get_args
 
-from fairstars.answers import Adjustment, BusinessReview, Overview, RatingMonth, UserReview
+from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.errors import FairstarsError, Unavailable
 from fairstars.formula import Formula
 from fairstars.ratings import Rating, UserBias
@@ -15,11 +15,14 @@ from fairstars.store.keys import OwnerKind, row_key
 from fairstars.store.layout import BUSINESS, PUBLIC_FIELDS
 from fairstars.store.leaderboards import leaders
 from fairstars.store.progress import counters
+from fairstars.store.review_order import STARS
 from fairstars.store.stored_settings import StoredSettings, read_settings
 
-MAX_DEPTH = 1000
+MAX_DEPTH = 1000  # of a leaderboard
+MAX_LIMIT = 1000
 _Item = TypeVar("_Item")
 Id = str | int
+Stars = int | Iterable[int] | None
 
 
 def _depth(limit: int, offset: int) -> int:
@@ -30,8 +33,21 @@ def _depth(limit: int, offset: int) -> int:
     return offset + limit
 
 
+def _span(limit: int, offset: int) -> tuple[int, int]:
+    if not 1 <= limit <= MAX_LIMIT or offset < 0:
+        raise FairstarsError(f"limit must be from 1 to {MAX_LIMIT}, and offset 0 or more")
+    return offset, offset + limit
+
+
+def _whole_stars(stars: Stars) -> set[int]:
+    given = list(stars) if isinstance(stars, Iterable) else [] if stars is None else [stars]
+    if any(star not in STARS for star in given):
+        raise FairstarsError(f"stars must be whole numbers from 1 to 5, not {stars!r}")
+    return set(map(int, given or STARS))
+
+
 class Queries:
-    """Every method may raise Unavailable. A list can be paged to its first 1,000 rows."""
+    """Every method may raise Unavailable. A leaderboard can be paged to its first 1,000 rows."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -82,13 +98,13 @@ class Queries:
             seen |= new
             yield from read(new).values()
 
-    def top(self, limit: int = 10, offset: int = 0) -> list[Rating]:
-        """Businesses by `ranking`, best first."""
-        return list(self.ratings(self._leaders("top", limit, offset)).values())
+    def top(self, limit: int = 10, offset: int = 0, *, min_count: int = 1) -> list[Rating]:
+        """Businesses with `min_count` reviews or more by `ranking`, best first."""
+        return list(self.ratings(self._leaders("top", limit, offset, min_count)).values())
 
-    def most_moved(self, limit: int = 10, offset: int = 0) -> list[Rating]:
+    def most_moved(self, limit: int = 10, offset: int = 0, *, min_count: int = 1) -> list[Rating]:
         """Businesses whose adjusted rating is furthest from their raw one, either way."""
-        return list(self.ratings(self._leaders("moved", limit, offset)).values())
+        return list(self.ratings(self._leaders("moved", limit, offset, min_count)).values())
 
     def harshest(self, limit: int = 10, offset: int = 0) -> list[UserBias]:
         """Users with a negative bias, lowest first."""
@@ -98,10 +114,12 @@ class Queries:
         """Users with a positive bias, highest first."""
         return list(self.users(self._leaders("generous", limit, offset)).values())
 
-    def _leaders(self, name: str, limit: int, offset: int) -> list[str]:
+    def _leaders(self, name: str, limit: int, offset: int, min_count: int = 1) -> list[str]:
         depth = _depth(limit, offset)
+        if min_count < 0:
+            raise FairstarsError("the least count must be 0 or more")
         self._stored()
-        return leaders(self._database, name, depth)[offset:]
+        return leaders(self._database, name, depth, min_count)[offset:]
 
     def _stored(self) -> StoredSettings | None:
         """Call before reading private rows, which an upgrade may still be copying."""
@@ -120,15 +138,29 @@ class Queries:
         [row] = self._database.rows("business", [row_key("business", str(business_id))])
         return list(struct.unpack("<5i", BUSINESS.one(row.head).histogram))
 
-    def most_helpful(
-        self, business_id: Id, limit: int = 10, offset: int = 0
+    def business_reviews(
+        self,
+        business_id: Id,
+        limit: int = 10,
+        offset: int = 0,
+        *,
+        order: Order = "newest",
+        stars: Stars = None,
     ) -> list[BusinessReview]:
-        """A business's reviews, by helpfulness."""
-        _depth(limit, offset)
+        """A business's reviews; with `stars`, only those of that whole star or those stars."""
+        if order not in get_args(Order):
+            raise FairstarsError(
+                f"order must be one of {', '.join(get_args(Order))}: not {order!r}"
+            )
+        wanted = _whole_stars(stars), *_span(limit, offset)
         self._stored()
-        return review_lists.business_reviews(
-            self._database, str(business_id), "by-helpfulness", limit, offset
-        )
+        return review_lists.business_reviews(self._database, str(business_id), order, *wanted)
+
+    def most_helpful(
+        self, business_id: Id, limit: int = 10, offset: int = 0, *, stars: Stars = None
+    ) -> list[BusinessReview]:
+        """`business_reviews`, by readers' votes and predicted helpfulness."""
+        return self.business_reviews(business_id, limit, offset, order="helpful", stars=stars)
 
     def why(self, business_id: Id, limit: int = 0, offset: int = 0) -> Adjustment | None:
         """How a business's raw mean became its adjusted rating; None if it has no live review.
@@ -144,9 +176,9 @@ class Queries:
 
     def user_reviews(self, user_id: Id, limit: int = 10, offset: int = 0) -> list[UserReview]:
         """A user's reviews, the latest to be written first."""
-        _depth(limit, offset)
+        span = _span(limit, offset)
         self._stored()
-        return review_lists.user_reviews(self._database, str(user_id), limit, offset)
+        return review_lists.user_reviews(self._database, str(user_id), *span)
 
     def overview(self) -> Overview:
         """The model in use, the counts, the histogram of users' biases, and the calibration."""

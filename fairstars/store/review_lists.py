@@ -1,25 +1,34 @@
 """List a business's or a user's live reviews."""
 
-import heapq
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
 
-from fairstars.answers import BusinessReview, UserReview
-from fairstars.formula import NO_RESIDUAL
+from fairstars.answers import BusinessReview, Order, UserReview
+from fairstars.formula import NO_RESIDUAL, UNDATED
 from fairstars.store.database import Database
 from fairstars.store.keys import row_key
-from fairstars.store.layout import BUSINESS, BUSINESS_ITEM, INDEXES, REVIEW, USER, USER_ITEM, Row
-from fairstars.store.scores import STAR
+from fairstars.store.layout import BUSINESS, BUSINESS_ITEM, INDEXES, REVIEW, USER, USER_ITEM
+from fairstars.store.review_order import DATE_RUNS, HELPFULNESS_RUNS, by_date, by_helpfulness
+from fairstars.store.runs import MemoryRuns, Runs, SortedSetRuns
+from fairstars.store.scores import index_score
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def business_reviews(
-    database: Database, business_id: str, index: str, limit: int, offset: int
+    database: Database,
+    business_id: str,
+    order: Order,
+    stars: Collection[int],
+    start: int,
+    stop: int,
 ) -> list[BusinessReview]:
-    """In the order of one of INDEXES, greatest first."""
     key = row_key("business", business_id)
-    [row] = database.rows("business", [key])
-    keys = _ordered(database, key, row, index, offset + limit)[offset:]
-    rows = database.rows("review", keys)
-    # A review may have been deleted or moved since the business was read.
-    found = [(row, head) for row in rows if (head := REVIEW.one(row.head)).business == key]
+    ordered = by_helpfulness if order == "helpful" else by_date
+    # A write between two reads can bring a review twice, or delete, move or hide it.
+    keys = dict.fromkeys(ordered(_runs(database, key, order), stars, start, stop))
+    heads = ((row, REVIEW.one(row.head)) for row in database.rows("review", keys))
+    found = [(row, head) for row, head in heads if head.business == key and not head.hidden]
     users = database.rows("user", [head.user for _, head in found])
     return [
         BusinessReview(
@@ -28,41 +37,50 @@ def business_reviews(
             head.stars / 1000,
             USER.one(user.head).applied / 1000,
             head.helpfulness / 10_000,
+            *(head.helpful_votes, head.total_votes, _time(head.written)),
         )
         for (row, head), user in zip(found, users, strict=True)
     ]
 
 
-def _ordered(database: Database, key: bytes, row: Row, index: str, depth: int) -> list[bytes]:
+def _runs(database: Database, key: bytes, order: Order) -> Runs:
+    index, floors = ("by-helpfulness", HELPFULNESS_RUNS)
+    if order != "helpful":
+        index, floors = "by-date", DATE_RUNS
+    [row], descending = database.rows("business", [key]), order != "oldest"
     if BUSINESS.one(row.head).indexed:
-        name, page = database.keys.of_row(index, key), ("WITHSCORES", "LIMIT", 0, depth)
-        replies = database.send(
-            ("ZREVRANGEBYSCORE", name, (star + 1) * STAR - 1, star * STAR, *page)
-            for star in range(1, 6)
-        )
-        pairs = (pair for reply in replies for pair in zip(reply[::2], reply[1::2], strict=True))
-        scored = [(int(float(score)) % STAR, review) for review, score in pairs]
-    else:
-        items = BUSINESS_ITEM.each(database.items(key, row))
-        scored = [(getattr(item, INDEXES[index]), item.review) for item in items if not item.hidden]
-    return [review for _, review in heapq.nlargest(depth, scored)]
+        return SortedSetRuns(database, database.keys.of_row(index, key), floors, descending)
+    scores = {
+        item.review: index_score(item.stars, getattr(item, INDEXES[index]))
+        for item in BUSINESS_ITEM.each(database.items(key, row))
+        if not item.hidden
+    }
+    return MemoryRuns(scores, floors, descending)
 
 
-def user_reviews(database: Database, user_id: str, limit: int, offset: int) -> list[UserReview]:
+def user_reviews(database: Database, user_id: str, start: int, stop: int) -> list[UserReview]:
     """The latest to be written first."""
     key = row_key("user", user_id)
     [row] = database.rows("user", [key])
     items = [item for item in USER_ITEM.each(database.items(key, row)) if not item.hidden]
-    latest = heapq.nlargest(offset + limit, items, key=lambda i: (i.written, i.review))[offset:]
-    reviews = database.rows("review", [item.review for item in latest])
-    businesses = database.rows("business", [item.other for item in latest])
+    items.sort(key=lambda item: (item.written, item.review), reverse=True)
+    rows = database.rows("review", [item.review for item in items[start:stop]])
+    heads = ((row, REVIEW.one(row.head)) for row in rows)
+    found = [(row, head) for row, head in heads if head.user == key and not head.hidden]
+    businesses = database.rows("business", [head.business for _, head in found])
     return [
         UserReview(
-            review.id,
+            row.id,
             business.id,
-            item.stars / 1000,
-            None if item.residual == NO_RESIDUAL else (item.stars - item.residual) / 1000,
-            REVIEW.one(review.head).helpfulness / 10_000,
+            head.stars / 1000,
+            None if head.residual == NO_RESIDUAL else (head.stars - head.residual) / 1000,
+            head.helpfulness / 10_000,
+            *(head.helpful_votes, head.total_votes, _time(head.written)),
         )
-        for item, review, business in zip(latest, reviews, businesses, strict=True)
+        for (row, head), business in zip(found, businesses, strict=True)
+        if business.id  # A business's first review reaches its author's row before its own.
     ]
+
+
+def _time(written: int) -> datetime | None:
+    return None if written == UNDATED else _EPOCH + timedelta(milliseconds=written)

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 import msgspec
 
+from fairstars.answers import Order
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars_app.options import KAFKA, REDIS, json_option, with_settings
@@ -41,12 +43,35 @@ def _paged(command: _Command) -> _Command:
     return limit(click.option("--offset", default=0, help="Rows to skip.")(command))
 
 
+def _stars(text: str) -> list[int]:
+    if not set(given := text.replace(" ", "").split(",")) <= set("12345"):
+        raise click.BadParameter("give whole stars from 1 to 5, as in 5 or 1,2")
+    return list(map(int, given))
+
+
+def _filtered(command: _Command) -> _Command:
+    stars = click.option(
+        "--stars", type=_stars, multiple=True, metavar="N,...", help="Only reviews of these stars."
+    )
+    text = click.option("--text", is_flag=True, help="Fetch each review's text from Kafka.")
+    return stars(text(_paged(command)))
+
+
+_min_count = click.option(
+    "--min-count", default=1, help="Leave out businesses with fewer reviews than this."
+)
+
+
+def _cell(value: object) -> object:
+    return value.date() if isinstance(value, datetime) else value
+
+
 def _show(rows: Sequence[msgspec.Struct], as_json: bool, without: Sequence[str] = ()) -> None:
     if as_json:
         print_json_lines(rows)
     elif rows:
         names = [name for name in rows[0].__struct_fields__ if name not in without]
-        print_table(names, ([getattr(row, name) for name in names] for row in rows))
+        print_table(names, ([_cell(getattr(row, name)) for name in names] for row in rows))
 
 
 def _show_list(rows: Sequence[msgspec.Struct], as_json: bool, without: Sequence[str] = ()) -> None:
@@ -81,16 +106,18 @@ def user(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
 
 @_query()
 @_paged
-def top(client: "Client", limit: int, offset: int, as_json: bool) -> None:
+@_min_count
+def top(client: "Client", limit: int, offset: int, min_count: int, as_json: bool) -> None:
     """List the best businesses, by ranking."""
-    _show_list(client.top(limit, offset), as_json)
+    _show_list(client.top(limit, offset, min_count=min_count), as_json)
 
 
 @_query()
 @_paged
-def moved(client: "Client", limit: int, offset: int, as_json: bool) -> None:
+@_min_count
+def moved(client: "Client", limit: int, offset: int, min_count: int, as_json: bool) -> None:
     """List the businesses that adjustment moved most."""
-    _show_list(client.most_moved(limit, offset), as_json)
+    _show_list(client.most_moved(limit, offset, min_count=min_count), as_json)
 
 
 @_query()
@@ -125,13 +152,26 @@ def histogram(client: "Client", business: str, as_json: bool) -> None:
 
 @_query(*KAFKA)
 @click.argument("business")
-@click.option("--text", is_flag=True, help="Fetch each review's text from Kafka.")
-@_paged
-def helpful(
-    client: "Client", business: str, text: bool, limit: int, offset: int, as_json: bool
-) -> None:
+@click.option("--order", type=click.Choice(get_args(Order)), default="newest")
+@_filtered
+def reviews(client: "Client", **arguments: Any) -> None:
+    """List a business's reviews, by date or by helpfulness."""
+    _show_reviews(client, **arguments)
+
+
+@_query(*KAFKA)
+@click.argument("business")
+@_filtered
+def helpful(client: "Client", **arguments: Any) -> None:
     """List a business's most helpful reviews."""
-    reviews = client.most_helpful(business, limit, offset, with_text=text)
+    _show_reviews(client, order="helpful", **arguments)
+
+
+def _show_reviews(
+    client: "Client", business: str, stars: list[list[int]], text: bool, as_json: bool, **page: Any
+) -> None:
+    chosen = [star for some in stars for star in some]
+    reviews = client.business_reviews(business, stars=chosen, with_text=text, **page)
     for review in reviews:
         if review.text and not as_json and len(review.text) > 80:
             review.text = review.text[:77] + "..."
@@ -142,7 +182,7 @@ def helpful(
 @click.argument("user")
 @_paged
 def history(client: "Client", user: str, limit: int, offset: int, as_json: bool) -> None:
-    """List a user's reviews, with the stars that each text implies."""
+    """List a user's reviews, newest first, with the stars that each text implies."""
     _show_list(client.user_reviews(user, limit, offset), as_json)
 
 

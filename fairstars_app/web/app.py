@@ -15,6 +15,7 @@ from fairstars.model import Model
 from fairstars.settings import Settings
 from fairstars_app.web.access import BrowserGuard, requiring
 from fairstars_app.web.live import LiveReader, add_live
+from fairstars_app.web.parameters import refuse_unknown
 from fairstars_app.web.probes import Readiness, add_probes
 from fairstars_app.web.problems import answer_problems
 from fairstars_app.web.queries import add_businesses, add_summaries, add_users
@@ -51,7 +52,9 @@ def create_app(settings: Settings, model: Model, token: str | None = None) -> Fa
     add_live(routes, reader)
     add_scoring(routes, model)
     guards = [Depends(requiring(token))] if token else []
-    app.include_router(routes.router, prefix="/api", dependencies=guards)
+    known = Depends(refuse_unknown)
+    app.include_router(routes.router, prefix="/api", dependencies=[*guards, known])
+    app.router.dependencies.append(known)  # for the routes below, which need no token
     add_probes(app, readiness)
 
     @app.get("/", include_in_schema=False)

@@ -1,15 +1,26 @@
 """The client's queries, as routes."""
 
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from cachetools.func import ttl_cache
-from fastapi import HTTPException, Query
+from fastapi import HTTPException
 
-from fairstars.answers import Adjustment, BusinessReview, Overview, RatingMonth, UserReview
+from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.client import Client
 from fairstars.ratings import Rating, UserBias
-from fairstars_app.web.parameters import Id, IdList, Ids, OptionalPage, Page, PostedIds
+from fairstars_app.web.parameters import (
+    DeepPage,
+    Id,
+    IdList,
+    Ids,
+    MinCount,
+    OptionalPage,
+    Page,
+    PostedIds,
+    Stars,
+    WithText,
+)
 from fairstars_app.web.routing import Routes
 
 # A review may have 2 MiB of text.
@@ -35,15 +46,15 @@ def add_summaries(routes: Routes, client: Client) -> None:
 
     @routes.get("/top")
     @ttl_cache(ttl=seconds)
-    def top(page: Page) -> list[Rating]:
+    def top(page: Page, min_count: MinCount = 1) -> list[Rating]:
         """Businesses by `ranking`, best first."""
-        return client.top(*page)
+        return client.top(*page, min_count=min_count)
 
     @routes.get("/most-moved")
     @ttl_cache(ttl=seconds)
-    def most_moved(page: Page) -> list[Rating]:
+    def most_moved(page: Page, min_count: MinCount = 1) -> list[Rating]:
         """Businesses whose adjusted rating is furthest from their raw one."""
-        return client.most_moved(*page)
+        return client.most_moved(*page, min_count=min_count)
 
     @routes.get("/harshest")
     @ttl_cache(ttl=seconds)
@@ -92,19 +103,29 @@ def add_businesses(routes: Routes, client: Client) -> None:
         """Each month's votes, mean and weight, and whether it is held down; oldest first."""
         return client.months(id)
 
-    @routes.get("/business/helpful")
-    async def most_helpful(
-        id: Id,
-        page: Page,
-        text: Annotated[bool, Query(description="Read titles and texts from Kafka.")] = False,
+    async def listed(
+        id: str, page: DeepPage, order: Order, stars: Stars, text: bool
     ) -> list[BusinessReview]:
-        """A business's reviews, by predicted helpfulness."""
         if text and page.limit > MAX_TEXTS:
             raise HTTPException(422, f"with `text`, `limit` may be at most {MAX_TEXTS}")
         return await to_thread.run_sync(
-            lambda: client.most_helpful(id, *page, with_text=text),
+            lambda: client.business_reviews(id, *page, order=order, stars=stars, with_text=text),
             limiter=kafka_threads if text else None,
         )
+
+    @routes.get("/business/reviews")
+    async def business_reviews(
+        id: Id, page: DeepPage, order: Order = "newest", stars: Stars = (), text: WithText = False
+    ) -> list[BusinessReview]:
+        """A business's reviews, by date or by helpfulness."""
+        return await listed(id, page, order, stars, text)
+
+    @routes.get("/business/helpful")
+    async def most_helpful(
+        id: Id, page: DeepPage, stars: Stars = (), text: WithText = False
+    ) -> list[BusinessReview]:
+        """A business's reviews, by readers' votes and predicted helpfulness."""
+        return await listed(id, page, "helpful", stars, text)
 
 
 def add_users(routes: Routes, client: Client) -> None:
@@ -124,6 +145,6 @@ def add_users(routes: Routes, client: Client) -> None:
         return _found(client.user(id), "user")
 
     @routes.get("/user/reviews")
-    def user_reviews(id: Id, page: Page) -> list[UserReview]:
-        """A user's reviews, the latest to be scored first."""
+    def user_reviews(id: Id, page: DeepPage) -> list[UserReview]:
+        """A user's reviews, the latest to be written first."""
         return client.user_reviews(id, *page)
