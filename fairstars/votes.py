@@ -3,7 +3,7 @@
 from typing import Any
 
 # The prediction counts as this many readers' votes. docs/queries.md has the evidence.
-PREDICTION_VOTES = 5
+PREDICTION_VOTES = 8
 JUDGED = 1 << 14  # a flag above the greatest share, which still fits an item's 16 bits
 CRITICAL_STARS = 3  # or fewer
 

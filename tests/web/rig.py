@@ -13,10 +13,16 @@ MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 IDS = [MARKUP, "a/b", "..", ".", "{x}:y}", "50% &id=#?+", " café 🍜 ", "__proto__", "W" * 256]
 TEXT = f"🍜🍜 Absolutely wonderful food, the best that I have had! {MARKUP} The staff were rude."
 
-# Each id names a business, and its only reviewer.
+# Each id names a business, and its only reviewer. Two more businesses give that user a bias.
 AWKWARD = [
     {"review_id": id, "business_id": id, "user_id": id, "stars": 1, "title": MARKUP, "text": TEXT}
+    | {"created_at": "2024-03-05T12:00:00Z", "helpful_votes": 2, "total_votes": 3}
     for id in IDS
+] + [
+    {"review_id": f"{shop}{number}", "business_id": shop, "user_id": id, "stars": 1, "text": TEXT}
+    | {"created_at": "2023-01-01T00:00:00Z"}
+    for number, id in enumerate(IDS)
+    for shop in ("inn", "bar")
 ]
 
 

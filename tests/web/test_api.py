@@ -14,8 +14,8 @@ from tests.web.rig import IDS, MARKUP, TEXT, answer, serving
 PAGE = {"limit": 3, "offset": 2}
 QUERIES = {
     "overview": ({}, lambda client: client.overview()),
-    "top": (PAGE, lambda client: client.top(3, 2)),
-    "most-moved": (PAGE, lambda client: client.most_moved(3, 2)),
+    "top": ({"min_count": 10, **PAGE}, lambda client: client.top(3, 2, min_count=10)),
+    "most-moved": ({"min_count": 10, **PAGE}, lambda client: client.most_moved(3, 2, min_count=10)),
     "harshest": (PAGE, lambda client: client.harshest(3, 2)),
     "most-generous": (PAGE, lambda client: client.most_generous(3, 2)),
     "ratings": ({"id": ["b1", "b2", "no"]}, lambda client: client.ratings(["b1", "b2"])),
@@ -26,6 +26,12 @@ QUERIES = {
     "business/helpful": (
         {"id": "b1", "text": True, **PAGE},
         lambda client: client.most_helpful("b1", 3, 2, with_text=True),
+    ),
+    "business/reviews": (
+        {"id": "b1", "order": "oldest", "stars": [1, 4, 5], "text": True, **PAGE},
+        lambda client: client.business_reviews(
+            "b1", 3, 2, order="oldest", stars=[1, 4, 5], with_text=True
+        ),
     ),
     "users": ({"id": ["u1", "u2", "no"]}, lambda client: client.users(["u1", "u2"])),
     "user": ({"id": "u1"}, lambda client: client.user("u1")),
@@ -70,6 +76,26 @@ def test_every_id_is_reachable(http, id):
     assert answer(http, "user/reviews", id=id)[0]["business_id"] == id
     [review] = answer(http, "business/helpful", id=id, text=True)
     assert (review["title"], review["text"]) == (MARKUP, TEXT)
+    assert (review["written_at"], review["total_votes"]) == ("2024-03-05T12:00:00Z", 3)
+
+
+@pytest.mark.parametrize("path", ["business/reviews", "business/helpful", "user/reviews"])
+def test_a_list_of_reviews_is_paged_past_a_thousand(http, path):
+    assert answer(http, path, id=MARKUP, limit=1000, offset=10**30) == []
+
+
+def test_a_filter_is_applied(http):
+    assert {row["stars"] for row in answer(http, "business/helpful", id="b1", stars=4)} == {3.5, 4}
+    assert answer(http, "top", min_count=1000) == answer(http, "most-moved", min_count=1000) == []
+
+
+def test_every_route_refuses_a_parameter_that_it_does_not_know(http):
+    paths = http.get("/openapi.json").json()["paths"] | {"/": ["get"]}
+    for path, methods in paths.items():
+        for method in methods:
+            reply = http.request(method, path, params={"category": "food"})
+            assert reply.status_code == 422, path
+            assert "`category`" in reply.json()["detail"]
 
 
 @pytest.mark.parametrize("path", ["ratings", "users"])
@@ -100,6 +126,14 @@ def test_without_stars_the_texts_own_are_used(http, text, stars):
         ("top?limit=many", 422, "`limit`"),
         ("top?offset=-1", 422, "`offset`"),
         ("top?limit=2&offset=999", 422, "at most 1000"),
+        ("top?min_count=-1", 422, "`min_count`"),
+        ("top?min-count=5", 422, "it takes `min_count`, `limit`, `offset`"),
+        ("harshest?min_count=5", 422, "`min_count`"),
+        ("business?id=b1&id=b2", 422, "`id` may be given only once"),
+        ("business/reviews?id=b1&stars=6", 422, "`stars`"),
+        ("business/reviews?id=b1&order=best", 422, "'newest'"),
+        ("business/reviews?id=b1&limit=1001", 422, "`limit`"),
+        ("nowhere?limit=1", 404, "Not Found"),
         ("business", 422, "`id`"),
         ("business?id=", 422, "`id`"),
         pytest.param("user?id=" + "x" * 257, 422, "256", id="long id"),

@@ -1,5 +1,6 @@
 """The page, in real Chromium."""
 
+import re
 import shutil
 from urllib.parse import urlencode
 
@@ -11,6 +12,7 @@ from tests.web.rig import IDS, MARKUP, TEXT, answer, serving
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
+ANY = re.compile(".")
 
 
 # Playwright holds this thread's event loop, so it must end before other modules' tests begin.
@@ -64,7 +66,7 @@ def test_the_overview_shows_the_store_and_pages_through_it(page, http):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     visit(page, http)
-    expect(stat(page, "Reviews")).to_have_text("209")
+    expect(stat(page, "Reviews")).to_have_text("227")
     expect(stat(page, "Waiting (lag)")).to_have_text("0")
     expect(ids_in(card(page, "Just scored"))).to_have_count(7)
     expect(card(page, "How reviewers lean").get_by_role("img")).to_be_visible()
@@ -89,9 +91,11 @@ def test_awkward_ids_and_markup_are_only_text(page, http):
         expect(page.locator(".kind")).to_have_text("Business")
         expect(page.locator(".reviews p")).to_have_text(TEXT)
         expect(page.locator(".reviews h3")).to_have_text(MARKUP)
+        expect(page.locator(".reviews .last")).to_have_text("2024-03-05")
+        expect(page.locator(".reviews small")).to_have_text("2 of 3 readers found it helpful")
         assert_markup_is_inert(page)
         page.locator(".reviews a").click()
-        expect(ids_in(card(page, "Reviews"))).to_have_text([id])
+        expect(ids_in(card(page, "Reviews"))).to_have_text([id, ANY, ANY])
         assert page.locator("h1").text_content() == id
         assert_markup_is_inert(page)
 
@@ -171,7 +175,7 @@ def test_the_page_asks_for_the_token(page, filled):
         expect(page.get_by_role("alert")).to_contain_text(["That token was refused"])
         page.get_by_label("Token").fill("t0ken")
         page.keyboard.press("Enter")
-        expect(stat(page, "Reviews")).to_have_text("209")
+        expect(stat(page, "Reviews")).to_have_text("227")
         page.reload()
-        expect(stat(page, "Reviews")).to_have_text("209")
+        expect(stat(page, "Reviews")).to_have_text("227")
     assert not [url for url in [*requests, page.url] if "t0ken" in url]

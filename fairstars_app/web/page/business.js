@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { starBars, swing } from "./charts.js";
 import { advice, card, h, link, stat, table } from "./dom.js";
-import { change, count, percent, stars } from "./figures.js";
+import { change, count, day, percent, plural, stars } from "./figures.js";
 import { paged, panel } from "./panels.js";
 import { subject } from "./subject.js";
 
@@ -75,20 +75,29 @@ function helpful(id) {
   ];
   return card(
     "Most helpful reviews",
-    "By the share of readers predicted to vote them helpful.",
-    paged(load, show, { size: 5, rowsOf: (answer) => answer.reviews, empty: "It has no reviews." }),
+    "By readers’ votes. Until those come, by a prediction, with places kept for criticism.",
+    paged(load, show, {
+      size: 5,
+      depth: Infinity,
+      rowsOf: (answer) => answer.reviews,
+      empty: "It has no reviews.",
+    }),
   );
 }
 
 function review(row) {
+  const votes = row.total_votes
+    ? `${count(row.helpful_votes)} of ${plural(row.total_votes, "reader")} found it helpful`
+    : `predicted ${percent(row.helpfulness)} helpful`;
   return h("li",
     h("div.byline",
       h("strong", `${row.stars} ★`),
       link("reviewer", row.user_id),
       row.user_id && h("span.quiet", "bias ", change(row.user_bias)),
-      h("span.quiet.last", `${percent(row.helpfulness)} helpful`)),
+      h("span.quiet.last", day(row.written_at))),
     row.title && h("h3.written", { dir: "auto" }, row.title),
-    row.text ? folded(row.text) : h("p.quiet", "No text is available."));
+    row.text ? folded(row.text) : h("p.quiet", "No text is available."),
+    h("small.quiet", votes));
 }
 
 function folded(text) {

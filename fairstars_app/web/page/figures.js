@@ -10,6 +10,7 @@ const twoPlaces = formatter(TWO_PLACES);
 export const count = formatter({ maximumFractionDigits: 1 });
 export const percent = formatter({ style: "percent" });
 export const stars = (value) => (value === null ? "–" : twoPlaces(value));
+export const day = (time) => (time === null ? "undated" : time.slice(0, 10));
 export const signed = (value) => withSign(value).replace("-", "−");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

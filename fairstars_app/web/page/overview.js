@@ -7,7 +7,7 @@ import { change, count, percent, stars } from "./figures.js";
 import { choice, paged, panel } from "./panels.js";
 
 const START = "Run `fairstars worker`, and send reviews with `fairstars publish FILE`.";
-const NO_BIAS = "A reviewer gets a bias once a review of theirs with text is scored.";
+const NO_BIAS = "A reviewer gets a bias after reviewing three businesses.";
 
 export function overview() {
   const names = ["Reviews", "Businesses", "Reviewers", "Scored per second", "Waiting (lag)"];

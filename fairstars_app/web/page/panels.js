@@ -42,8 +42,12 @@ export function panel(load, render, { every, paused = () => false, failed = fail
   return Object.assign(element, { refresh });
 }
 
-/** A panel with Previous and Next. `render(rows, answer)` gets at most `size` of `rowsOf(answer)`. */
-export function paged(load, render, { size = 8, empty, every, rowsOf = (answer) => answer }) {
+/**
+ * A panel with Previous and Next, down to `depth` rows.
+ * `render(rows, answer)` gets at most `size` of `rowsOf(answer)`.
+ */
+export function paged(load, render, options) {
+  const { size = 8, depth = MAX_DEPTH, empty, every, rowsOf = (answer) => answer } = options;
   let offset = 0;
   const button = (label, step) => {
     const usable = (event) => event.target.getAttribute("aria-disabled") !== "true";
@@ -53,7 +57,7 @@ export function paged(load, render, { size = 8, empty, every, rowsOf = (answer) 
   const pager = h("div.pager", { hidden: "" }, place, previous, next);
 
   function turnTo(wanted) {
-    offset = Math.max(0, Math.min(wanted, MAX_DEPTH - size));
+    offset = Math.max(0, Math.min(wanted, depth - size));
     body.refresh();
   }
 
@@ -69,7 +73,7 @@ export function paged(load, render, { size = 8, empty, every, rowsOf = (answer) 
   }
 
   // One row more than is shown tells whether another page follows.
-  const page = () => ({ limit: Math.min(size + 1, MAX_DEPTH - offset), offset });
+  const page = () => ({ limit: Math.min(size + 1, depth - offset), offset });
   const body = panel(async () => [offset, await load(page())], show, { every });
   return h("div", body, pager);
 }

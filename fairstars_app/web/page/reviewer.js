@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { swing } from "./charts.js";
 import { card, h, link, stat, table } from "./dom.js";
-import { change, count, percent, stars } from "./figures.js";
+import { change, count, day, percent, stars } from "./figures.js";
 import { paged } from "./panels.js";
 import { subject } from "./subject.js";
 
@@ -14,6 +14,7 @@ const withGap = (show) => (row) =>
 
 const COLUMNS = [
   ["Business", "name", (row) => link("business", row.business_id)],
+  ["Written", "number.wide", (row) => day(row.written_at)],
   ["Gave", "number", (row) => `${row.stars} ★`],
   ["Text says", "number", (row) => stars(row.predicted_stars)],
   ["", "chart.wide", withGap((gap) => swing(gap, WIDEST_GAP))],
@@ -35,9 +36,10 @@ export const reviewer = (id) =>
     h("dl.stats", stat("Bias", change(user.bias)), stat("Reviews with text", count(user.count))),
     card(
       "Reviews",
-      "Latest first. Bias is the mean gap, shrunk towards zero while reviews are few.",
+      "Newest first. Bias is the mean gap, shrunk towards zero while reviews are few.",
       paged((page) => get("user/reviews", { id, ...page }), (rows) => table(COLUMNS, rows), {
         size: 10,
+        depth: Infinity,
         empty: "This reviewer has no reviews.",
       }),
     ),
