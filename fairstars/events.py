@@ -8,11 +8,13 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from fairstars.errors import InvalidEvent
+from fairstars.identities import canonical_user
+from fairstars.nesting import MAX_NESTING, too_deep
 
 MAX_EVENT_BYTES = 2 * 1024 * 1024
 MAX_ID_CHARACTERS = 256
-# A review dated centuries ahead could never be edited or deleted. The limit is fixed, not
-# relative to today, so that a replay refuses the same events.
+TOO_DEEP = f"the JSON is nested too deeply; the limit is {MAX_NESTING} levels"
+# The limit is fixed, not relative to today, so that a replay refuses the same events.
 END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 _Digits = Annotated[int, Meta(description="An integer is read as its digits.")]
@@ -128,6 +130,8 @@ def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Dele
             return check_event({"review_id": key.decode(), "deleted": True})
         if len(value) > MAX_EVENT_BYTES:
             raise InvalidEvent(f"the event has {len(value):,} bytes; the limit is 2 MiB")
+        if too_deep(value):
+            raise InvalidEvent(TOO_DEEP)
         try:
             event = _decode(value)
         except msgspec.ValidationError:
@@ -138,7 +142,7 @@ def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Dele
     except UnicodeDecodeError as error:
         raise InvalidEvent(f"not UTF-8: {error.reason}") from None
     except RecursionError:
-        raise InvalidEvent("the JSON is nested too deeply") from None
+        raise InvalidEvent(TOO_DEEP) from None
 
 
 def check_event(fields: Mapping[str, Any]) -> Review | Deletion:
@@ -174,6 +178,10 @@ def _checked(event: ReviewEvent) -> Review | Deletion:
         raise InvalidEvent("`business_id` is required")
     if event.stars is None:
         raise InvalidEvent("`stars` is required")
+    if isinstance(user, int):
+        user = _digits(user, "user_id")
+    elif user and "@" in user:
+        user = canonical_user(user)
     helpful, total = event.helpful_votes, event.total_votes
     votes: tuple[int | None, int | None] = (None, None)
     # Votes are only training labels, so impossible ones are dropped and the review still counts.
@@ -183,7 +191,7 @@ def _checked(event: ReviewEvent) -> Review | Deletion:
         id,
         business if isinstance(business, str) else _digits(business, "business_id"),
         event.stars,
-        _digits(user, "user_id") if isinstance(user, int) else user or None,
+        user or None,
         event.text,
         event.title,
         created_at,

@@ -1,25 +1,19 @@
 """Who wrote a review, and which review it is, where the file does not say so plainly."""
 
-import re
 from hashlib import sha256
 
 from fairstars.events import Review
+from fairstars.identities import canonical_user
 from offline.reading.values import BLANKS
 
 # Many people share each of these, so as one user they would share one bias.
 _NOBODY = BLANKS | {"unknown", "anonymous", "guest", "amazon customer", "a google user"}
-_ADDRESS = re.compile(r"[^\s<>@]+@[^\s<>@]+")
 _MOST_REMEMBERED = 400_000
 
 
 def private_user(user: str) -> str | None:
     """None for an anonymous user, and a hash in place of an e-mail address."""
-    lower = user.strip().lower()
-    if lower in _NOBODY:
-        return None
-    if "@" in user and (address := _ADDRESS.search(lower)):
-        return _digest(address[0])
-    return user
+    return None if user.strip().lower() in _NOBODY else canonical_user(user)
 
 
 class DerivedIds:

@@ -11,7 +11,8 @@ import ijson
 import msgspec
 
 from fairstars.errors import FairstarsError, InvalidEvent
-from fairstars.events import Review, decode_event
+from fairstars.events import TOO_DEEP, Review, decode_event
+from fairstars.nesting import too_deep
 from offline.reading.columns import Columns
 from offline.reading.records import Records, from_objects
 from offline.reading.report import Report
@@ -69,6 +70,9 @@ def _lines(text: Text, columns: Columns, report: Report) -> Records:
                     yield number, event
                     continue
         if line.isspace():
+            continue
+        if too_deep(line.encode()):
+            report.skip(number, TOO_DEEP)
             continue
         try:
             record = _decode(line)

@@ -65,7 +65,9 @@ def test_broken_json_lines_are_skipped(read, capsys):
     good = '{"sku": "a", "rating": 4}'
     lines = ['{"sku": ', good, "[1]", "[" * 100_000, '{"sku": [], "rating": 4}', good]
     assert len(read("\n".join(lines))) == 2
-    assert "not a JSON object (lines 1, 3, 4)" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "not a JSON object (lines 1, 3)" in said
+    assert "500 levels (line 4)" in said
 
 
 def test_stray_bytes_are_replaced_and_the_warning_names_the_flag(read, capsys):
