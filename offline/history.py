@@ -10,6 +10,7 @@ import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from time import time as now
 
 from msgspec import msgpack
 
@@ -63,7 +64,7 @@ def as_history(events: Iterable[Review | Deletion]) -> Iterator[Review | Deletio
     """Mark events as backfill, changing them in place. The same file gives the same events."""
     any_dated = False
     inherited: dict[str, float] = {}
-    lone_deletes = 0
+    lone_deletes, began = 0, now()
     try:
         with closing(_Dates()) as dates:
             for event in events:
@@ -74,6 +75,9 @@ def as_history(events: Iterable[Review | Deletion]) -> Iterator[Review | Deletio
                     any_dated = True
                     # A late copy of the row that lent its date must not undo the edit or delete.
                     if inherited and time <= inherited.get(review_id, -1):
+                        continue
+                    # Dates ahead of the clock are all cut back to it, so the last row would win.
+                    if time > began and time < (dates.latest(review_id)[1] or 0):
                         continue
                 elif any_dated or isinstance(event, Deletion):
                     earlier, time = dates.latest(review_id)

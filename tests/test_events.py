@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from fairstars import Deletion, FairstarsError, InvalidEvent, Review, Settings
 from fairstars.events import MAX_EVENT_BYTES, decode_event
-from fairstars.versions import Position, position, version
+from fairstars.nesting import MAX_NESTING
+from fairstars.versions import Position, erased, position, upgraded, version
 
 GOOD = {"review_id": "r", "business_id": "b", "stars": 4}
 
@@ -115,10 +116,54 @@ def test_versions_sort_by_event_time_then_by_record():
         version(Review("r", "b", 4, created_at=1), 5000, 2, 7),
         version(Review("r", "b", 4, created_at=1), 5000, 2, 8),
         version(Review("r", "b", 4, created_at=1), 5001, 0, 0),
-        version(Review("r", "b", 4, created_at=99, updated_at=2), 1000, 0, 0),
+        version(Review("r", "b", 4, created_at=99, updated_at=2), 2500, 0, 0),
         version(Deletion("r"), 3000, 0, 0),
     ]
     assert sorted(set(oldest_first)) == oldest_first
+
+
+MILLISECONDS = st.integers(1, 20)
+STATED = st.none() | st.integers(0, 25_000).map(lambda micros: micros / 1e6) | st.just(7e9)
+
+
+@settings(derandomize=True, deadline=None)
+@given(STATED, st.booleans(), MILLISECONDS, st.integers(0, 5))
+def test_no_stated_time_outranks_a_later_delete(stated, backfill, sent, later):
+    review = version(Review("r", "b", 4, updated_at=stated, backfill=backfill), sent, 0, 7)
+    delete = version(Deletion("r"), sent + later, 0, 8)
+    assert review < erased(review) < delete
+    assert position(erased(review)) == Position(0, 7)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(0, 20), min_size=2), st.integers(-5, 5), st.booleans())
+def test_edits_sent_in_order_keep_it_however_the_sites_clock_is_off(times, ahead, backfill):
+    versions = [
+        version(Review("r", "b", 4, updated_at=(at + ahead) / 1000, backfill=backfill), at, 0, n)
+        for n, at in enumerate(sorted(time + 10 for time in times))
+    ]
+    assert versions == sorted(versions)
+
+
+@settings(derandomize=True, deadline=None)
+@given(STATED, st.booleans(), st.integers(0, 20))
+def test_a_version_of_format_1_is_upgraded_to_that_of_a_replay(stated, backfill, sent):
+    kept = 0 if backfill else sent
+    micros = kept * 1000 if stated is None else round(stated * 1e6)
+    stored = (micros << 112 | kept << 64 | 9 << 16 | 5).to_bytes(21)
+    today = version(Review("r", "b", 4, created_at=stated, backfill=backfill), sent, 5, 9)
+    assert upgraded(stored, sent if backfill else 0) == upgraded(today, sent) == today
+
+
+def test_the_limit_on_nesting_is_exact_and_ignores_strings():
+    def nested(levels):
+        fields = json.dumps(GOOD | {"text": '[{\\"' * 900 + "]" * 900 + "\\", "flat": [[]] * 900})
+        inner = '[{"a":' * (levels // 2 - 1) + ("[[]]" if levels % 2 else "[]")
+        return f'{fields[:-1]}, "other": {inner}{"}]" * (levels // 2 - 1)}}}'.encode()
+
+    assert decode_event(nested(MAX_NESTING)).review_id == "r"
+    with pytest.raises(InvalidEvent, match=f"the limit is {MAX_NESTING} levels"):
+        decode_event(nested(MAX_NESTING + 1))
 
 
 def test_a_bad_setting_is_named_and_secrets_are_not_shown(monkeypatch):

@@ -57,3 +57,9 @@ def test_a_delete_that_may_do_nothing_is_pointed_out(capsys):
     assert not capsys.readouterr().err
     loaded(Deletion("r"))
     assert "--live" in capsys.readouterr().err
+
+
+def test_rows_dated_ahead_of_the_clock_keep_the_order_of_their_dates():
+    assert winner(*loaded(review(5, created_at=5e9), review(2, created_at=4e9))) == 5
+    assert winner(*loaded(review(5, created_at=5e9), review(2))) == 2
+    assert winner(*loaded(review(5, created_at=5e9)), Deletion("r")) is None
