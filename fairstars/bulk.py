@@ -2,7 +2,7 @@
 
 `KafkaProducer.send` spends most of its time on a future, a partition look-up and log calls for
 each record. This keeps one receipt for each batch instead, and leaves ordering, retries and
-idempotence to the producer's own thread. Every private hook of kafka-python is in this file.
+idempotence to the producer's own thread. Every private hook of that producer is in this file.
 """
 
 import threading
@@ -15,9 +15,12 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.producer.producer_batch import ProducerBatch
 from kafka.record.memory_records import MemoryRecordsBuilder
 
-from fairstars.kafka import partition_of
+from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, partition_of
+from fairstars.settings import Settings
 
 BATCH_BYTES = 256 * 1024
+# Event Hubs refuses a request of over 1,046,528 bytes. The rest is for the request's own fields.
+_REQUEST_BYTES = 1_000_000
 _QUEUED_BATCHES = 32
 _LINGER_SECONDS = 0.1
 
@@ -125,6 +128,22 @@ class BulkSender:
             for partition in self._partitions:
                 partition.hurry()
             self._wait_until(0)
+
+
+def new_producer(settings: Settings, **options: Any) -> KafkaProducer:
+    """A producer whose requests are small, unless one record alone is larger."""
+    tuning = {
+        "acks": "all",
+        "batch_size": BATCH_BYTES,
+        "max_request_size": 1 << 30,  # Leaves the size of a record to its topic.
+        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
+        "reconnect_backoff_max_ms": 1000,
+        "metrics_enabled": False,
+    }
+    producer = KafkaProducer(**(tuning | connection(settings) | options))
+    # The one public setting limits both a record and a request.
+    producer._sender.config["max_request_size"] = _REQUEST_BYTES
+    return producer
 
 
 def abandon(producer: KafkaProducer) -> None:

@@ -14,10 +14,10 @@ from kafka.errors import (
     MessageSizeTooLargeError,
 )
 
-from fairstars.bulk import BATCH_BYTES, BulkSender, abandon
+from fairstars.bulk import BulkSender, abandon, new_producer
 from fairstars.errors import FairstarsError, InvalidEvent
-from fairstars.events import MAX_EVENT_BYTES, Deletion, Review, decode_event
-from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
+from fairstars.events import MAX_EVENT_BYTES, TOO_DEEP, Deletion, Review, decode_event
+from fairstars.kafka import kafka_errors
 from fairstars.settings import Settings
 from fairstars.topics import open_topics
 
@@ -114,16 +114,7 @@ def _connect(settings: Settings) -> KafkaProducer:
     with open_topics(settings) as topics:
         if not topics.partitions(settings.topic):
             topics.ensure()
-    tuning = {
-        "acks": "all",
-        "batch_size": BATCH_BYTES,
-        "max_request_size": MAX_EVENT_BYTES + BATCH_BYTES,
-        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
-        "max_block_ms": _PATIENCE_SECONDS * 1000,
-        "reconnect_backoff_max_ms": 1000,
-        "metrics_enabled": False,
-    }
-    return KafkaProducer(**(tuning | connection(settings)))
+    return new_producer(settings, max_block_ms=_PATIENCE_SECONDS * 1000)
 
 
 def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
@@ -132,7 +123,9 @@ def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
         event = dict(event)
     try:
         checked = decode_event(value := _encode(event))
-    except (TypeError, UnicodeEncodeError, RecursionError) as error:
+    except RecursionError:
+        raise InvalidEvent(TOO_DEEP) from None
+    except (TypeError, UnicodeEncodeError) as error:
         raise InvalidEvent(f"the event cannot be written as JSON: {error}") from None
     checked.backfill |= backfill
     if checked != event:

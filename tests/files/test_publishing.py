@@ -11,7 +11,7 @@ import pytest
 from kafka import KafkaConsumer, TopicPartition
 from kafka.partitioner.default import murmur2
 
-from fairstars import publishing, topics
+from fairstars import bulk, topics
 from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review, decode_event
 from fairstars.kafka import connection
@@ -107,7 +107,7 @@ def test_one_refused_record_fails_the_call_and_the_publisher_lives_on(settings, 
 
 def test_an_unreachable_broker_is_named(settings, monkeypatch):
     monkeypatch.setattr(topics, "CONNECT_TIMEOUT_MS", 200)
-    monkeypatch.setattr(publishing, "CONNECT_TIMEOUT_MS", 200)
+    monkeypatch.setattr(bulk, "CONNECT_TIMEOUT_MS", 200)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = "{}:{}".format(*unused.getsockname())
