@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import Any
 
 import msgspec
@@ -17,6 +17,7 @@ from fairstars.settings import Settings
 from fairstars.topics import open_topics
 
 _decode = msgspec.json.Decoder(ScoredReview).decode
+_TURN_SECONDS = 1  # A group commits and polls this often, however slowly events are handled.
 
 
 class Feed:
@@ -33,6 +34,8 @@ class Feed:
         offsets = _starting_offsets(settings, from_start, last, group)
         self._settings, self._group, self._timeout = settings, group, timeout
         self._handled: dict[TopicPartition, int] = {}
+        self._uncommitted: dict[TopicPartition, int] = {}
+        self._unread: dict[TopicPartition, int] = {}
         self._quiet_since: float | None = None
         self._open = ExitStack()
         self._consumer = self._open.enter_context(
@@ -58,6 +61,9 @@ class Feed:
             self._quiet_since = time.monotonic()
         with kafka_errors(self._settings):
             self._commit()
+            for place in self._unread.keys() & self._consumer.assignment():
+                self._consumer.seek(place, self._unread[place])
+            self._unread = {}
             fetched = self._consumer.poll(100, max_records=500)
         quiet = time.monotonic() - self._quiet_since
         if not fetched and self._timeout is not None and quiet > self._timeout:
@@ -65,18 +71,27 @@ class Feed:
         return self._hand_over(fetched)
 
     def _hand_over(self, fetched: dict[TopicPartition, Any]) -> Iterator[ScoredReview | Deletion]:
+        turn_ends = time.monotonic() + _TURN_SECONDS
         for place, records in fetched.items():
             for record in records:
-                yield _event(record.key, record.value)
+                if self._group and self._handled and time.monotonic() > turn_ends:
+                    self._unread[place] = record.offset
+                    break
+                if record.offset >= self._uncommitted.get(place, 0):
+                    yield _event(record.key, record.value)
                 self._handled[place] = record.offset + 1
 
     def _commit(self) -> None:
         handled, self._handled = self._handled, {}
         if self._group and handled:
-            # After a rebalance, the partitions' next owner reads these again.
-            with suppress(CommitFailedError, RebalanceInProgressError):
-                offsets = {place: OffsetAndMetadata(at) for place, at in handled.items()}
+            offsets = {place: OffsetAndMetadata(at) for place, at in handled.items()}
+            try:
                 self._consumer.commit(offsets, timeout_ms=10_000)
+            except (CommitFailedError, RebalanceInProgressError):
+                # The partitions' next owner reads these again. If that is this member, it must
+                # step over them, or one event that outlasts its membership would repeat for ever.
+                for place, at in handled.items():
+                    self._uncommitted[place] = max(at, self._uncommitted.get(place, 0))
 
     def close(self) -> None:
         with self._open:
@@ -90,14 +105,15 @@ def _starting_offsets(
     with open_topics(settings) as topics:
         if not topics.partitions(topic):
             topics.ensure()
-        starts = topics.starts(topic)
-        if not from_start:
-            starts = {p: max(starts[p], end - last) for p, end in topics.ends(topic).items()}
+        starts, ends = topics.starts(topic), topics.ends(topic)
+        known = topics.group_offsets(group) if group else {}
+        # A group whose offsets have expired looks like a new one, and must not skip its backlog.
+        if not (from_start or known or (group and not last)):
+            starts = {p: max(starts[p], end - last) for p, end in ends.items()}
         offsets = {TopicPartition(topic, partition): at for partition, at in starts.items()}
-        if group:
-            known = topics.group_offsets(group)
-            if new := {p: OffsetAndMetadata(at) for p, at in offsets.items() if p not in known}:
-                topics.admin.alter_group_offsets(group, new)
+        new = {place: OffsetAndMetadata(at) for place, at in offsets.items()}
+        if group and last and not known:
+            topics.admin.alter_group_offsets(group, new)
     return offsets
 
 
