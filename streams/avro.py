@@ -50,6 +50,10 @@ class AvroReader:
 
     def read(self, data: bytes) -> Review | Deletion:
         """Raises InvalidEvent."""
+        return check_event(self.fields(data))
+
+    def fields(self, data: bytes) -> dict[str, Any]:
+        """The record, not yet checked as a review. Raises InvalidEvent."""
         stream = io.BytesIO(data)
         try:
             fields: Any = fastavro.schemaless_reader(stream, self._schema)
@@ -60,7 +64,7 @@ class AvroReader:
             raise InvalidEvent(f"the data does not fit its Avro schema: {error!r:.200}") from None
         if extra := len(data) - stream.tell():
             raise InvalidEvent(f"the data does not fit its Avro schema: {extra} bytes are left")
-        return check_event(fields)
+        return fields
 
     def _branches(self, schema: Any) -> list[_Type]:
         return [

@@ -5,13 +5,15 @@ from contextlib import suppress
 
 import msgspec
 
+from fairstars.copies import Original
 from fairstars.errors import InvalidEvent
 from fairstars.events import DeadLetter
-from fairstars.records import read_positions, read_ranges, write_records
+from fairstars.records import Outgoing, read_positions, read_ranges, write_records
 from fairstars.settings import Settings
 from fairstars.store.database import Database, pages
 from fairstars.topics import open_topics
-from fairstars.versions import Position
+from fairstars.versions import VERSION_HEADER, Position, version_of
+from streams.erasures import Erasures
 from streams.registry import Registry
 from streams.scoring import decoder
 
@@ -37,28 +39,36 @@ class DeadTopic:
         for record in read_ranges(settings, settings.dead_topic, ranges):
             if record.key not in seen:
                 seen.add(record.key)
-                with suppress(msgspec.DecodeError):
+                with suppress(ValueError, RecursionError):
                     yield msgspec.json.decode(record.value or b"", type=DeadLetter)
 
     def retry(self) -> tuple[int, int]:
         """Publish again the events that can now be read. Returns their count, and the rest's.
 
-        Each keeps its first timestamp, so it cannot overwrite an edit made in the meantime.
+        Each keeps its first version, so it cannot undo an edit or delete made in the meantime.
         """
         settings = self._settings
         decode = decoder(Registry(settings.registry_url))
+        erasures = Erasures(self._database)
+        erasures.load()
         retried = refused = 0
         for page in pages(self.letters(), 100):
-            cut = [Position(letter.partition, letter.offset) for letter in page if letter.truncated]
-            whole, readable = read_positions(settings, cut), {}
-            for letter in page:
-                event = whole.get(Position(letter.partition, letter.offset), letter)
+            places = [Position(letter.partition, letter.offset) for letter in page]
+            # A letter may be cut short, and lacks the headers of an event that was retried before.
+            whole, readable = read_positions(settings, places), {}
+            for letter, at in zip(page, places, strict=True):
+                cut = Original(letter.topic, *at, letter.timestamp, letter.key, letter.value)
+                record = whole.get(at, cut)
                 try:
-                    decode(event.value, event.key)
+                    event = decode(record.value, record.key)
                 except InvalidEvent:
                     refused += 1
-                else:
-                    readable[letter.name] = (event.key, event.value, max(0, event.timestamp))
+                    continue
+                version = version_of(event, record)
+                if not erasures.cover(event, version, record.timestamp):
+                    # The broker may put its own time in place of the timestamp.
+                    first = max(0, record.timestamp), [(VERSION_HEADER, version)]
+                    readable[letter.name] = Outgoing(record.key, record.value, *first)
             if readable:
                 write_records(settings, settings.topic, readable.values())
                 self._database.ask("SADD", self._retried, *readable)

@@ -1,7 +1,6 @@
 """Events in the Confluent wire format: a zero byte, a schema id of four bytes, then the data."""
 
 import time
-from collections.abc import Callable
 from typing import Literal
 from urllib.parse import quote
 
@@ -22,8 +21,6 @@ HUGE_ID = 1 << 22
 
 # The registry's own codes for a missing subject, version and schema.
 _NOT_FOUND = (40401, 40402, 40403)
-
-_Reader = Callable[[bytes], Review | Deletion]
 
 
 class _Reference(msgspec.Struct, frozen=True):
@@ -46,7 +43,7 @@ class Registry:
 
     def __init__(self, url: str | None) -> None:
         self._http = _client(url) if url else None
-        self._readers: dict[int, _Reader] = {}
+        self._readers: dict[int, AvroReader | None] = {}  # None for JSON
         self._refusals: dict[int, str] = {}
         self._refusals_end = 0.0
 
@@ -55,15 +52,20 @@ class Registry:
 
         Raises InvalidEvent for a bad event, and Unavailable when the registry cannot say.
         """
+        reader = self.reader_of(value)
+        return reader.read(value[5:]) if reader else decode_event(value[5:])
+
+    def reader_of(self, value: bytes) -> AvroReader | None:
+        """What reads the data of such a value; None if that is JSON. Raises as `decode` does."""
         if len(value) < 5:
             raise InvalidEvent("the value starts with a zero byte, but has no schema id")
         if len(value) > MAX_EVENT_BYTES:
             raise InvalidEvent(f"the event has more than {MAX_EVENT_BYTES:,} bytes")
         schema_id = int.from_bytes(value[1:5])
-        read = self._readers.get(schema_id) or self._new_reader(schema_id)
-        return read(value[5:])
+        known = schema_id in self._readers
+        return self._readers[schema_id] if known else self._new_reader(schema_id)
 
-    def _new_reader(self, schema_id: int) -> _Reader:
+    def _new_reader(self, schema_id: int) -> AvroReader | None:
         if time.monotonic() > self._refusals_end:
             self._refusals.clear()
             self._refusals_end = time.monotonic() + REFUSAL_SECONDS
@@ -77,7 +79,7 @@ class Registry:
                 self._refusals[schema_id] = f"schema id {schema_id}: {error}"
         raise InvalidEvent(self._refusals[schema_id])
 
-    def _load(self, schema_id: int) -> _Reader:
+    def _load(self, schema_id: int) -> AvroReader | None:
         # Asked for one of these, a registry answers as it does for a wrong URL.
         if schema_id >= 1 << 31:
             raise InvalidEvent("no registry gives out such an id")
@@ -86,8 +88,8 @@ class Registry:
             raise InvalidEvent("Protobuf is not supported; publish Avro or JSON")
         # Some registries leave the type out for JSON Schema too, and no Avro schema has this key.
         if found.schema_type == "JSON" or '"$schema"' in found.schema:
-            return decode_event
-        return AvroReader(found.schema, self._referenced(found, set())).read
+            return None
+        return AvroReader(found.schema, self._referenced(found, set()))
 
     def _referenced(self, schema: _Schema, seen: set[_Reference]) -> list[str]:
         texts = []

@@ -1,16 +1,18 @@
-"""Turn records into scored reviews, deletions and dead letters. This step changes nothing."""
+"""Turn records into scored reviews, deletions and dead letters. It changes no rating."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
+from fairstars.copies import original, read_copies
 from fairstars.errors import InvalidEvent
 from fairstars.events import Deletion, Review, ScoredReview, decode_event
 from fairstars.model import Model
 from fairstars.store.layout import NONE
 from fairstars.store.writer import Chunk, Span, chunk
-from fairstars.versions import version
+from fairstars.versions import erased, version_of
+from streams.erasures import Erasures
 from streams.registry import Registry
 from streams.sink import Record
 
@@ -50,7 +52,8 @@ def decoder(registry: Registry) -> Callable[[bytes | None, bytes | None], Review
 
 
 class Scorer:
-    def __init__(self, model: Model, registry: Registry) -> None:
+    def __init__(self, model: Model, registry: Registry, erasures: Erasures) -> None:
+        self.erasures = erasures
         self._model = model
         self._decode = decoder(registry)
 
@@ -59,17 +62,23 @@ class Scorer:
         events: list[Review | Deletion] = []
         versions: list[bytes] = []
         refused, cuts = [], []
-        decode = self._decode
+        decode, erasures = self._decode, self.erasures
         for span, records in runs:
             start = len(events)
             for record in records:
+                if record.headers:
+                    record = original(record)
                 try:
                     event = decode(record.value, record.key)
                 except InvalidEvent as error:
-                    refused.append((record, str(error)))
+                    if not (erasures.note(record.value) or read_copies(record.value)):
+                        refused.append((record, str(error)))
                     continue
+                at = version_of(event, record)
+                if erasures.by_user and erasures.cover(event, at, record.timestamp):
+                    event, at = Deletion(event.review_id), erased(at)
                 events.append(event)
-                versions.append(version(event, record.timestamp, record.partition, record.offset))
+                versions.append(at)
             cuts.append((slice(start, len(events)), span))
 
         reviews = [event for event in events if isinstance(event, Review)]

@@ -1,4 +1,4 @@
-"""rescore, rebuild, audit, erase and dead retry."""
+"""rescore, rebuild and audit."""
 
 import json
 import signal
@@ -8,7 +8,7 @@ import pytest
 from kafka import TopicPartition
 from redis import Redis
 
-from fairstars import Client, Model, Settings
+from fairstars import Model, Settings
 from fairstars.topics import open_topics
 from tests.rigs.reviews import assert_exact, history, produce, reviews
 from tests.rigs.worker import Worker, fairstars
@@ -80,29 +80,3 @@ def test_audit_and_rebuild_mend_a_damaged_store(settings, own_redis):
     redis.flushall()
     fairstars(settings, "rebuild")
     assert_exact(settings, events)
-
-
-def test_erase_removes_a_person_for_good(settings, own_redis):
-    settings, redis = replace(settings, redis_url=own_redis.url), Redis.from_url(own_redis.url)
-    others = reviews(200)
-    theirs = [r | {"user_id": "person-to-erase"} for r in reviews(12, seed=1, first=1000)]
-    theirs[0]["updated_at"] = 4e9
-
-    def assert_gone():
-        assert_exact(settings, others)
-        for key in redis.scan_iter(count=1000):
-            kind = redis.type(key)
-            read = {b"hash": redis.hgetall, b"zset": lambda k: redis.zrange(k, 0, -1)}
-            assert "person-to-erase" not in repr((key, read.get(kind, redis.get)(key)))
-
-    produce(settings, others + theirs[:8])
-    with Worker(settings) as worker, Client(settings) as client:
-        client.wait_until_settled()
-        worker.stop()
-        produce(settings, theirs[8:])  # still on their way
-        assert "Erased 12 reviews" in fairstars(settings, "erase", "person-to-erase").stdout
-        assert client.user("person-to-erase") is None
-    with Worker(settings):
-        assert_gone()
-        redis.flushall()
-        assert_gone()

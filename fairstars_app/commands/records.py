@@ -1,0 +1,82 @@
+"""Erase a person, purge the topics, and deal with refused events."""
+
+import itertools
+
+import click
+
+from fairstars.settings import Settings
+from fairstars_app.options import KAFKA, REDIS, json_option, with_settings
+from fairstars_app.tables import print_json_lines, print_table, printable
+
+
+@click.command()
+@click.argument("user")
+@with_settings(*KAFKA, "group", *REDIS)
+def erase(settings: Settings, user: str) -> None:
+    """Remove a person from Redis and the scored topic, and correct the ratings."""
+    from streams.erasure import erase
+
+    if count := erase(settings, user):
+        click.echo(f"Erased {count:,} reviews.")
+    else:
+        click.echo(f"{printable(user)} has no live review. Any older one that arrives is erased.")
+    click.echo("`fairstars purge` removes their text from the topics.")
+
+
+@click.command()
+@click.option(
+    "--skip-unreadable", is_flag=True, help="Keep binary records that the registry cannot explain."
+)
+@with_settings(*KAFKA, *REDIS)
+def purge(settings: Settings, skip_unreadable: bool) -> None:
+    """Remove erased people's text from every topic, beside live traffic.
+
+    It copies the other records of each partition that holds any, so other consumers of the
+    reviews topic see those again. Run it again to resume after a crash.
+    """
+    from streams.purge import purge
+
+    count = purge(settings, lambda step: click.echo(step, err=True), skip_unreadable)
+    click.echo(f"Purged {count:,} erasures. No erased review is found in any topic.")
+
+
+@click.group()
+def dead() -> None:
+    """List or retry the events that workers refused."""
+
+
+@dead.command("list")
+@click.option("--limit", default=100, type=click.IntRange(0), help="Most to show; 0 is all.")
+@json_option
+@with_settings(*KAFKA, *REDIS)
+def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
+    """Show refused events, with their positions and reasons."""
+    from streams.dead_topic import DeadTopic
+
+    letters = DeadTopic(settings).letters()
+    shown = itertools.islice(letters, limit or None)
+    if as_json:
+        for letter in shown:  # One at a time, as a letter may be large.
+            print_json_lines([letter])
+    elif rows := [
+        (f"{d.partition}:{d.offset}", d.reason, (d.value or b"")[:60].decode(errors="replace"))
+        for d in shown
+    ]:
+        print_table(("position", "reason", "event"), rows)
+    else:
+        click.echo("No dead letters.", err=True)
+    if next(letters, None):
+        click.echo("There are more: raise --limit.", err=True)
+
+
+@dead.command()
+@with_settings(*KAFKA, *REDIS)
+def retry(settings: Settings) -> None:
+    """Publish again the refused events that can now be read, as after setting a registry."""
+    from streams.dead_topic import DeadTopic
+
+    retried, refused = DeadTopic(settings).retry()
+    click.echo(f"Published {retried:,} again; {refused:,} are still refused.")
+
+
+COMMANDS = [erase, purge, dead]

@@ -1,0 +1,24 @@
+"""Check that no erased person's text is still in the topics."""
+
+import time
+from collections.abc import Iterator
+
+from fairstars.store.database import Database
+from fairstars_app.status.check import Check, check
+from streams.erasures import Erasures
+
+_ADVICE = "erased text is still in the topics; run `fairstars purge`"
+
+
+def erasure_checks(database: Database) -> Iterator[Check]:
+    erasures = Erasures(database)
+    erasures.load()
+    if waiting := erasures.waiting():
+        days = max(0, time.time() - min(erasure.time for erasure in waiting)) / 86_400
+        detail = f"{len(waiting):,} waiting for a purge, the oldest for {days:.1f} days"
+    elif erasures.late():
+        detail = "an erased review has been published again since the last purge"
+    else:
+        yield check("erasures", "none waits for a purge")
+        return
+    yield check("erasures", detail, warning=_ADVICE)
