@@ -105,15 +105,15 @@ def _starting_offsets(
     with open_topics(settings) as topics:
         if not topics.partitions(topic):
             topics.ensure()
-        starts, ends = topics.starts(topic), topics.ends(topic)
-        known = topics.group_offsets(group) if group else {}
-        # A group whose offsets have expired looks like a new one, and must not skip its backlog.
-        if not (from_start or known or (group and not last)):
-            starts = {p: max(starts[p], end - last) for p, end in ends.items()}
+        starts = topics.starts(topic)
+        if not from_start:
+            starts = {p: max(starts[p], end - last) for p, end in topics.ends(topic).items()}
         offsets = {TopicPartition(topic, partition): at for partition, at in starts.items()}
-        new = {place: OffsetAndMetadata(at) for place, at in offsets.items()}
-        if group and last and not known:
-            topics.admin.alter_group_offsets(group, new)
+        # Otherwise a group reads from the start wherever it has no offset. One whose offsets have
+        # expired looks like a new one, and must not skip its backlog.
+        if group and last and not topics.group_offsets(group):
+            first = {place: OffsetAndMetadata(at) for place, at in offsets.items()}
+            topics.admin.alter_group_offsets(group, first)
     return offsets
 
 

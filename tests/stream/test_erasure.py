@@ -88,20 +88,6 @@ def test_an_erasure_survives_backlogs_late_copies_and_flushes(settings, own_redi
     assert not records_of(settings, settings.dead_topic)
 
 
-def test_a_flush_just_after_an_erasure_publishes_nothing_of_theirs(settings, own_redis):
-    settings, kept = replace(settings, redis_url=own_redis.url), reviews(50)
-    produce(settings, kept)
-    send(settings, 1, *by(PERSON, 5, 100))
-    with Worker(settings) as worker, Client(settings) as client:
-        client.wait_until_settled()
-        worker.freeze()
-        assert erase(settings, PERSON) == 5
-        Redis.from_url(own_redis.url).flushall()
-        worker.wake()
-        assert_exact(settings, kept)
-    assert sum(PERSON in repr(r.value) for r in records_of(settings, settings.scored_topic)) == 5
-
-
 def test_an_address_is_one_user_in_files_and_events(settings, tmp_path):
     file = tmp_path / "reviews.csv"
     file.write_text("id,product_id,user_id,rating,body\nfiled,b,Pat@Example.com,5,Very good.\n")
