@@ -101,6 +101,9 @@ class Agent:
             await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
 
     async def _score(self, runs: Sequence[Any]) -> Scored:
+        if self._scorer.erasures.due(span for span, _ in runs):
+            await self._aside(self._scorer.erasures.refresh)
+
         async def attempt() -> Scored:
             return self._scorer.score(runs)
 

@@ -14,6 +14,7 @@ from fairstars.settings import Settings
 from fairstars.store.writer import Writer
 from streams.agent import Agent
 from streams.dead_letters import DeadLetters
+from streams.erasures import Erasures
 from streams.registry import Registry
 from streams.scoring import Scorer
 from streams.sink import Sink
@@ -34,7 +35,7 @@ async def open_agent(
     """
     source, sink = Source(settings, group), Sink(settings)
     dead_letters = DeadLetters(sink, settings.dead_topic) if replayed is None else None
-    scorer = Scorer(model, Registry(settings.registry_url))
+    scorer = Scorer(model, Registry(settings.registry_url), Erasures(writer.database))
     agent = Agent(settings, source, scorer, writer, sink, dead_letters)
     _tune_interpreter()
     try:

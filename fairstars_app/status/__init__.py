@@ -7,6 +7,7 @@ from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars_app.status.check import Check
+from fairstars_app.status.erasures import erasure_checks
 from fairstars_app.status.kafka import kafka_checks
 from fairstars_app.status.redis import redis_checks
 from fairstars_app.status.store import store_checks
@@ -17,7 +18,9 @@ def checks(settings: Settings) -> list[Check]:
     database, committed = Database(settings), dict[int, int]()
     parts: dict[str, Callable[[], Iterator[Check]]] = {
         "kafka": lambda: kafka_checks(settings, committed),
-        "redis": lambda: chain(redis_checks(database), store_checks(database, committed)),
+        "redis": lambda: chain(
+            redis_checks(database), store_checks(database, committed), erasure_checks(database)
+        ),
     }
     found: list[Check] = []
     for name, part in parts.items():
