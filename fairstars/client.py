@@ -6,13 +6,16 @@ Kafka's library is imported on first use, so that a process that only queries st
 import functools
 import time
 from collections.abc import Generator, Iterable
+from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
 from fairstars.answers import BusinessReview
-from fairstars.errors import InvalidEvent, Unavailable
-from fairstars.events import Deletion, Review, ScoredReview, decode_event
+from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
+from fairstars.events import Deletion, Review, ScoredReview, VoteCount, decode_event
+from fairstars.moderation import Decision
 from fairstars.settings import Settings
 from fairstars.store.database import Database
+from fairstars.store.decisions import past_decisions
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.layout import REVIEW
 from fairstars.store.queries import Id, Queries
@@ -72,6 +75,50 @@ class Client(Queries):
         """Publish the delete of a review."""
         return self.publish(Deletion(str(review_id)))
 
+    def set_votes(self, review_id: Id, helpful_votes: int, total_votes: int) -> "Published":
+        """Publish a review's current vote counts. They may come before the review does."""
+        return self.publish(VoteCount(str(review_id), helpful_votes, total_votes))
+
+    def hide(
+        self,
+        *,
+        review: Id | None = None,
+        user: Id | None = None,
+        business: Id | None = None,
+        first_day: date | str | None = None,
+        last_day: date | str | None = None,
+        reason: str | None = None,
+    ) -> "Published":
+        """Take reviews out of every figure, list and bias, until they are restored.
+
+        Name a review, a user (later reviews too), or a business and days of writing (UTC, both
+        included). Of the decisions that cover a review, the latest stands.
+        """
+        return self._decide("hide", review, user, business, first_day, last_day, reason)
+
+    def restore(
+        self,
+        *,
+        review: Id | None = None,
+        user: Id | None = None,
+        business: Id | None = None,
+        first_day: date | str | None = None,
+        last_day: date | str | None = None,
+        reason: str | None = None,
+    ) -> "Published":
+        """Undo `hide`. A window also accepts any surge in the months that it touches as real."""
+        return self._decide("restore", review, user, business, first_day, last_day, reason)
+
+    def _decide(self, *values: object) -> "Published":
+        names = "action", "review_id", "user_id", "business_id", "from", "to", "reason"
+        return self._publisher.decide(Decision.checked(dict(zip(names, values, strict=True))))
+
+    def decisions(self, limit: int = 10, offset: int = 0) -> list[Decision]:
+        """The decisions that workers have applied, the latest first."""
+        if not (1 <= limit <= 1000 and offset >= 0):
+            raise FairstarsError("limit must be from 1 to 1000, and offset 0 or more")
+        return past_decisions(self._database, limit, offset)
+
     def scored(
         self,
         *,
@@ -84,7 +131,8 @@ class Client(Queries):
 
         It begins with what is scored after this call, or `last` events earlier in each partition,
         or at the start. A `group` shares the work, and resumes where it stopped: an event counts
-        as handled once the next is asked for. It ends after `timeout` seconds with no event.
+        as handled once the next is asked for. A group with no offsets begins at the start, unless
+        `last` is given. It ends after `timeout` seconds with no event.
         """
         from fairstars.following import Feed
 

@@ -9,7 +9,7 @@ from uuid import UUID
 import fastavro
 
 from fairstars.errors import InvalidEvent
-from fairstars.events import Deletion, Review, ReviewEvent, check_event
+from fairstars.events import Event, ReviewEvent, check_event
 
 MAX_DEPTH = 32
 MAX_TYPES = 10_000
@@ -48,8 +48,12 @@ class AvroReader:
             # we ignore would refuse the review.
             part.pop("logicalType", None)
 
-    def read(self, data: bytes) -> Review | Deletion:
+    def read(self, data: bytes) -> Event:
         """Raises InvalidEvent."""
+        return check_event(self.fields(data))
+
+    def fields(self, data: bytes) -> dict[str, Any]:
+        """The record, not yet checked as a review. Raises InvalidEvent."""
         stream = io.BytesIO(data)
         try:
             fields: Any = fastavro.schemaless_reader(stream, self._schema)
@@ -60,7 +64,7 @@ class AvroReader:
             raise InvalidEvent(f"the data does not fit its Avro schema: {error!r:.200}") from None
         if extra := len(data) - stream.tell():
             raise InvalidEvent(f"the data does not fit its Avro schema: {extra} bytes are left")
-        return check_event(fields)
+        return fields
 
     def _branches(self, schema: Any) -> list[_Type]:
         return [

@@ -39,3 +39,9 @@ def decisions_in(row: bytes | None) -> list[Versioned]:
 
 def decisions_on(database: Database, subject: bytes) -> list[Versioned]:
     return decisions_in(database.ask("HGET", decisions_key(database.keys), subject))
+
+
+def past_decisions(database: Database, limit: int, offset: int) -> list[Decision]:
+    """The latest first."""
+    last = offset + limit - 1
+    return list(map(logged, database.ask("ZREVRANGE", log_key(database.keys), offset, last)))

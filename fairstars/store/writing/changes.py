@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fairstars.events import Review, ScoredReview
+from fairstars.events import Event, Review, ScoredReview, VoteCount
 from fairstars.formula import NO_RESIDUAL
-from fairstars.moderation import Decision, Versioned
+from fairstars.moderation import Versioned
 from fairstars.ratings import written_at
 from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW
@@ -16,7 +16,7 @@ from fairstars.versions import event_time
 
 
 class Changes(NamedTuple):
-    """A row key and a head for each event but the decisions, and the ids behind all their keys."""
+    """A row key and a head for each event, and the ids behind all their keys."""
 
     keys: np.ndarray
     heads: np.ndarray
@@ -25,13 +25,14 @@ class Changes(NamedTuple):
 
     @classmethod
     def of(
-        cls, events: Sequence[Any], versions: Sequence[bytes], scores: Sequence[ScoredReview] = ()
+        cls,
+        events: Sequence[Event],
+        versions: Sequence[bytes],
+        scores: Sequence[ScoredReview] = (),
+        decisions: Sequence[Versioned] = (),
     ) -> Self:
         """`scores` has one for each event that is a Review."""
-        pairs = list(zip(versions, events, strict=True))
-        decisions = [pair for pair in pairs if isinstance(pair[1], Decision)]
-        if decisions:
-            pairs = [pair for pair in pairs if not isinstance(pair[1], Decision)]
+        pairs: list[tuple[bytes, Any]] = list(zip(versions, events, strict=True))
         review_ids = [event.review_id for _, event in pairs]
         keys, heads = row_keys("review", review_ids), blank(REVIEW, len(pairs))
         ids = dict(zip(keys, review_ids, strict=True))
@@ -41,6 +42,11 @@ class Changes(NamedTuple):
             chosen = np.array(rows)
             for name, values in columns.items():
                 heads[name][chosen] = values
+        for row, (at, event) in enumerate(pairs if len(rows) < len(pairs) else ()):
+            if isinstance(event, VoteCount):
+                heads["version"][row], heads["votes_version"][row] = b"", at
+                heads["helpful_votes"][row] = event.helpful_votes
+                heads["total_votes"][row] = event.total_votes
         return cls(np.array(keys, KEY), heads, ids, decisions)
 
 

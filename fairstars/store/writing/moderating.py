@@ -9,7 +9,6 @@ import numpy as np
 from fairstars.moderation import Decision, Versioned
 from fairstars.store.database import pages
 from fairstars.store.decisions import BUCKET, decisions_in, decisions_key, log_entry, log_key
-from fairstars.store.keys import row_key
 from fairstars.store.layout import ITEMS, STAMP_BYTES, Row, decode_row
 from fairstars.store.writing.arrays import KEY, read_items
 from fairstars.store.writing.commit import Commit
@@ -24,7 +23,7 @@ def store_decisions(transaction: Transaction, decisions: Sequence[Versioned]) ->
     for page in pages(decisions, 200):
         by_subject = defaultdict(list)
         for versioned in page:
-            by_subject[row_key(*versioned[1].subject)].append(versioned)
+            by_subject[versioned[1].subject].append(versioned)
         while not _try_to_store(transaction, by_subject):
             pass
         transaction.decisions.recount()
@@ -35,12 +34,17 @@ def _try_to_store(transaction: Transaction, by_subject: dict[bytes, list[Version
     rows = transaction.decisions.read(list(by_subject))
     for subject, new in by_subject.items():
         row = rows.get(subject)
-        joined = sorted((dict(decisions_in(row)) | dict(new)).items())
+        old = dict(decisions_in(row))
+        # An erased user's id does not come back with a late copy of the decision.
+        joined = old | {at: d for at, d in new if not (at in old and old[at].erased_user)}
         # A stamp keeps its size only above 32 bits.
         stamp = decode_row(row).stamp + 1 if row else 1 << 32
-        value = _encode(Row(stamp, items=_encode(joined)))
+        value = _encode(Row(stamp, items=_encode(sorted(joined.items()))))
         commit.add(BUCKET, "HSET", decisions_key(keys), (subject, value))
-        commit.add(BUCKET, "ZADD", log_key(keys), [x for each in new for x in (0, log_entry(each))])
+        if replaced := [log_entry(each) for each in old.items() if joined[each[0]] != each[1]]:
+            commit.add(BUCKET, "ZREM", log_key(keys), replaced)
+        entries = [log_entry((at, joined[at])) for at, _ in new]
+        commit.add(BUCKET, "ZADD", log_key(keys), [x for entry in entries for x in (0, entry)])
     stamps = [rows.get(subject, NO_STAMP)[:STAMP_BYTES] for subject in by_subject]
     call = commit.call(BUCKET, decisions_key(keys), list(by_subject), stamps)
     return commit.send([call]) == [b"done"]
@@ -52,8 +56,7 @@ def covered_reviews(
     """Row keys, in batches."""
     database, found = transaction.session.database, set[bytes]()
     for decision in decisions:
-        kind, id = decision.subject
-        key = row_key(kind, id)
+        kind, key = decision.kind, decision.subject
         if kind == "review":
             found.add(key)
             continue

@@ -17,6 +17,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fairstars.errors import FairstarsError, RuleMismatch
+from fairstars.identities import canonical_user
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
 from fairstars.store.keys import row_keys
@@ -36,7 +37,7 @@ from fairstars.store.writing.recompute import Progress, recalibrate, recompute
 from fairstars.store.writing.sweep import settle
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Span, Writer, pass_on
-from fairstars.versions import event_time
+from fairstars.versions import event_time, upgraded
 
 _FSYNC_SECONDS = 1.5
 
@@ -126,6 +127,10 @@ def _copy(writer: Writer, old: Format1, began: bytes, progress: Progress) -> Non
 def _store(reviews: Sequence[OldReview], transaction: Transaction) -> None:
     heads = blank(REVIEW, len(reviews))
     columns = dict(zip(OldReview._fields, zip(*reviews, strict=True), strict=True))
+    # Format 1 took an e-mail address in a live event as it came, and set no limit on a time.
+    columns["user_id"] = tuple(map(canonical_user, columns["user_id"]))
+    now_ms = int(time.time() * 1000)
+    columns["version"] = tuple(upgraded(version, now_ms) for version in columns["version"])
     keys = {}
     for kind in ("review", "user", "business"):
         keys[kind] = row_keys(kind, columns[f"{kind}_id"])

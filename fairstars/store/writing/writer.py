@@ -10,7 +10,7 @@ import numpy as np
 
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database, first_buckets
-from fairstars.store.keys import BUCKETS, row_key
+from fairstars.store.keys import BUCKETS
 from fairstars.store.layout import REVIEW
 from fairstars.store.progress import offset_field, stored_offsets
 from fairstars.store.session import Session, open_session, script
@@ -177,6 +177,7 @@ class Writer:
             bias: dict[bytes, int] = {}
             for figures in users:
                 bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
+            stale &= heads["version"] != b""  # Vote counts have none.
             rows = zip(stale.tolist(), heads["user"].tolist(), strict=True)
             biases = [None if is_stale else bias.get(user, 0) for is_stale, user in rows]
         if decided := [decision for _, decision in changes.decisions]:
@@ -184,7 +185,7 @@ class Writer:
             for keys in covered_reviews(transaction, decided):
                 pass_on(transaction, keys, touching(keys))
             # A restored window may accept a surge, though it changes no review.
-            windows = [row_key(*decision.subject) for decision in decided if decision.window]
+            windows = [decision.subject for decision in decided if decision.window]
             show(transaction, business_step(transaction, Messages.touching(np.array(windows, KEY))))
         return biases
 
