@@ -1,4 +1,4 @@
-"""How to reach Kafka: one set of arguments for kafka-python and aiokafka alike."""
+"""How to reach Kafka with kafka-python."""
 
 import ssl
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ CONNECT_TIMEOUT_MS = 8000
 
 
 def connection(settings: Settings) -> dict[str, Any]:
-    """Keyword arguments that every Kafka client takes."""
+    """Keyword arguments that every kafka-python client takes."""
     arguments: dict[str, Any] = {
         "bootstrap_servers": [server.strip() for server in settings.kafka.split(",")],
         "client_id": "fairstars",
@@ -34,6 +34,8 @@ def connection(settings: Settings) -> dict[str, Any]:
 def _tls(settings: Settings) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+        # From 3.13 this is on, and refuses the authority that a plain `openssl req -x509` makes.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.kafka_cert_file:
             context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file)
     except OSError as error:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import (
     CoordinatorLoadInProgressError,
     CoordinatorNotAvailableError,
+    InvalidReplicationFactorError,
+    NotCoordinatorError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
@@ -21,7 +24,9 @@ from fairstars.events import MAX_EVENT_BYTES
 from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
 from fairstars.settings import Settings
 
+REPLICAS = 3
 _DAY_MS = 86_400_000
+_NO_COORDINATOR = CoordinatorLoadInProgressError, CoordinatorNotAvailableError, NotCoordinatorError
 
 
 def _configurations(settings: Settings) -> dict[str, dict[str, str]]:
@@ -41,6 +46,22 @@ def _configurations(settings: Settings) -> dict[str, dict[str, str]]:
     }
 
 
+def _missing(topic: str) -> FairstarsError:
+    return FairstarsError(f"the topic {topic} does not exist: a worker creates it as it starts")
+
+
+class _Commit(msgspec.Struct):
+    topic_id: str
+
+
+def is_commit_for(topic_id: str, metadata: str | None) -> bool:
+    """False for a commit that a worker made in an earlier topic of the same name."""
+    try:
+        return msgspec.json.decode(metadata or "", type=_Commit).topic_id == topic_id
+    except msgspec.DecodeError:  # made by Kafka's own tools, or by the first release
+        return True
+
+
 class Topics:
     """An administrative connection to Kafka."""
 
@@ -48,27 +69,48 @@ class Topics:
         self.settings = settings
         self.admin = admin
 
-    def partitions(self, topic: str) -> list[int]:
-        """A topic's partitions; none if it does not exist."""
+    def describe(self, topic: str) -> dict[str, Any]:
+        """The brokers' metadata for a topic. One that does not exist has no partitions."""
         [described] = self.admin.describe_topics([topic])
         if (code := described["error_code"]) not in (0, UnknownTopicOrPartitionError.errno):
             raise for_code(code)(f"topic {topic}")
-        return sorted(partition["partition_index"] for partition in described["partitions"])
+        return described
+
+    def partitions(self, topic: str) -> list[int]:
+        """A topic's partitions; none if it does not exist."""
+        return sorted(each["partition_index"] for each in self.describe(topic)["partitions"])
+
+    def id(self, topic: str) -> str:
+        """What tells a topic from an earlier one of its name. Empty before Kafka 2.8."""
+        if not (described := self.describe(topic))["partitions"]:
+            raise _missing(topic)
+        return described.get("topic_id") or ""
 
     def ensure(self) -> None:
-        """Create what is missing, with the broker's default replication."""
+        """Create what is missing, with three replicas or as many as there are brokers."""
         for topic, configuration in _configurations(self.settings).items():
-            if self.partitions(topic):
-                continue
-            options = {"num_partitions": self.settings.partitions, "configs": configuration}
-            result = self.admin.create_topics({topic: options}, raise_errors=False)
-            code = result["topics"][0]["error_code"]
-            if code not in (0, TopicAlreadyExistsError.errno):
-                raise FairstarsError(
-                    f"the topic {topic} does not exist, and Kafka would not create it "
-                    f"({for_code(code).__name__}): create it, or grant the right to"
-                )
-            self.admin.wait_for_topics([topic])
+            if not self.partitions(topic):
+                self._create(topic, configuration)
+                self.admin.wait_for_topics([topic])
+
+    def _create(self, topic: str, configuration: dict[str, str]) -> None:
+        # Metadata leaves out a broker that is down, so counting brokers would give too few.
+        for replicas in range(REPLICAS, 0, -1):
+            quorum = {"min.insync.replicas": "2"} if replicas == REPLICAS else {}
+            options = {
+                "num_partitions": self.settings.partitions,
+                "replication_factor": replicas,
+                "configs": configuration | quorum,
+            }
+            [result] = self.admin.create_topics({topic: options}, raise_errors=False)["topics"]
+            if (code := result["error_code"]) != InvalidReplicationFactorError.errno:
+                break
+        if code not in (0, TopicAlreadyExistsError.errno):
+            why = ": ".join(filter(None, [for_code(code).__name__, result.get("error_message")]))
+            raise FairstarsError(
+                f"the topic {topic} does not exist, and Kafka would not create it ({why}): "
+                "create it, or grant the right to"
+            )
 
     def starts(self, topic: str) -> dict[int, int]:
         """The first offset that each partition still holds."""
@@ -81,17 +123,17 @@ class Topics:
     def _offsets(self, topic: str, which: OffsetSpec) -> dict[int, int]:
         wanted = {TopicPartition(topic, partition): which for partition in self.partitions(topic)}
         if not wanted:
-            raise FairstarsError(f"the topic {topic} does not exist: a worker creates it")
+            raise _missing(topic)
         found = self.admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
         return {place.partition: at.offset for place, at in found.items()}
 
     def group_offsets(self, group: str) -> dict[TopicPartition, Any]:
-        """A new or restarted broker has no coordinator for a moment, so this waits for one."""
+        """A group has no coordinator for a moment after a broker starts or dies, so this waits."""
         deadline = time.monotonic() + CONNECT_TIMEOUT_MS / 1000
         while True:
             try:
                 return self.admin.list_group_offsets(group)[group]
-            except (CoordinatorLoadInProgressError, CoordinatorNotAvailableError):
+            except _NO_COORDINATOR:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)
@@ -99,7 +141,12 @@ class Topics:
     def committed(self, group: str) -> dict[int, int]:
         """The offsets that a group has acknowledged in the reviews topic."""
         found, topic = self.group_offsets(group), self.settings.topic
-        return {place.partition: at.offset for place, at in found.items() if place.topic == topic}
+        id = self.id(topic)
+        return {
+            place.partition: at.offset
+            for place, at in found.items()
+            if place.topic == topic and is_commit_for(id, at.metadata)
+        }
 
     def lag(self, group: str, ends: dict[int, int] | None = None) -> int:
         """Records up to `ends` (by default, all) that a group has not acknowledged."""

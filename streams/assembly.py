@@ -1,58 +1,49 @@
 """Put an agent together, for a worker or a replay."""
 
-import asyncio
 import gc
 import sys
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 
-from aiokafka.errors import KafkaConnectionError, KafkaError
-
-from fairstars.errors import FairstarsError, Unavailable
 from fairstars.model import Model
 from fairstars.settings import Settings
 from fairstars.store.writer import Writer
+from streams.admin import Admin
 from streams.agent import Agent
 from streams.dead_letters import DeadLetters
 from streams.registry import Registry
 from streams.scoring import Scorer
 from streams.sink import Sink
 from streams.source import Source
+from streams.survey import Survey
 
 
 @asynccontextmanager
 async def open_agent(
-    settings: Settings,
-    model: Model,
-    writer: Writer,
-    group: str,
-    replayed: Iterable[int] | None = None,
-) -> AsyncIterator[tuple[Source, Agent]]:
-    """Connect to Kafka, and commit on leaving.
+    settings: Settings, model: Model, workers: Writer, replay: Writer | None = None
+) -> AsyncIterator[tuple[Source, Agent, Survey]]:
+    """Connect to Kafka. The caller gives the Source its partitions, and runs the Survey.
 
-    With `replayed`, the agent reads those partitions alone and repeats no dead letters.
+    With `replay`, the agent writes through that, and repeats no dead letters.
     """
-    source, sink = Source(settings, group), Sink(settings)
-    dead_letters = DeadLetters(sink, settings.dead_topic) if replayed is None else None
-    scorer = Scorer(model, Registry(settings.registry_url))
-    agent = Agent(settings, source, scorer, writer, sink, dead_letters)
-    _tune_interpreter()
-    try:
-        await asyncio.gather(sink.start(), source.start(replayed))
-        yield source, agent
-    except Exception as raised:
-        error = raised
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, KafkaError):
-            kind = Unavailable if isinstance(error, KafkaConnectionError) else FairstarsError
-            raise kind(f"Kafka at {settings.kafka}: {error!r}") from error
-        raise error from error.__cause__
-    finally:
-        agent.stopping.set()
-        with suppress(TimeoutError, KafkaError):
-            async with asyncio.timeout(2):
-                await asyncio.gather(source.stop(), sink.stop())
+    with closing(Admin(settings)) as admin, closing(Source(settings)) as source:
+        survey = Survey(source, admin, workers)
+        await survey.look()
+        async with Sink(settings, admin) as sink:
+            await sink.prepare(settings.scored_topic)
+            dead_letters = None if replay else DeadLetters(sink, settings.dead_topic)
+            scorer = Scorer(model, Registry(settings.registry_url))
+            agent = Agent(settings, source, scorer, replay or workers, sink, dead_letters)
+            _tune_interpreter()
+            try:
+                yield source, agent, survey
+            except ExceptionGroup as raised:
+                error: BaseException = raised
+                while isinstance(error, ExceptionGroup):
+                    error = error.exceptions[0]
+                raise error from error.__cause__
+            finally:
+                agent.stopping.set()
 
 
 def _tune_interpreter() -> None:

@@ -1,4 +1,4 @@
-"""Serve /metrics and /health."""
+"""Serve /metrics, and the probes /health, /ready and /live."""
 
 import json
 import threading
@@ -11,8 +11,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, generate_late
 
 from fairstars.errors import FairstarsError
 from streams import metrics
+from streams.retry import outage_met_at
 
 STALLED_SECONDS = 15
+HUNG_SECONDS = 120
 _FLOOD_COUNT, _FLOOD_SHARE = 100, 0.1
 
 
@@ -23,7 +25,9 @@ class Health:
     """
 
     def __init__(self) -> None:
+        self.stopping = False
         self._progressed_at: float | None = None
+        self._started_at = time.monotonic()
         self._counts: deque[tuple[float, float]] = deque([(0, 0)], maxlen=240)
 
     def note(self, progressed_at: float) -> None:
@@ -45,6 +49,15 @@ class Health:
             "dead_letters_last_minute": int(dead),
         }
 
+    def readiness(self) -> tuple[int, dict[str, Any]]:
+        return (503, {"status": "stopping"}) if self.stopping else self.report()
+
+    def liveness(self) -> tuple[int, dict[str, Any]]:
+        """Fails only where a restart may help: no progress, and no outage to explain that."""
+        accounted_for = max(self._progressed_at or self._started_at, outage_met_at())
+        hung = time.monotonic() - accounted_for > HUNG_SECONDS
+        return (503, {"status": "hung"}) if hung else (200, {"status": "alive"})
+
 
 def _sample(metric: Counter | Gauge) -> float:
     [family] = metric.collect()
@@ -57,6 +70,7 @@ def _counts() -> tuple[float, float]:
 
 def serve(health: Health, host: str, port: int) -> int:
     """Answer in the background until the process ends. Returns the port."""
+    probes = {"/health": health.report, "/ready": health.readiness, "/live": health.liveness}
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 5
@@ -66,7 +80,7 @@ def serve(health: Health, host: str, port: int) -> int:
             if path == "/metrics":
                 status, kind, body = 200, CONTENT_TYPE_LATEST, generate_latest()
             else:
-                status, report = health.report() if path == "/health" else (404, {})
+                status, report = probes[path]() if path in probes else (404, {})
                 kind, body = "application/json", json.dumps(report).encode()
             self.send_response(status)
             self.send_header("Content-Type", kind)

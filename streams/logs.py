@@ -32,5 +32,5 @@ def start_logging(level: int = logging.INFO) -> None:
     logging.getLogger("streams").setLevel(level)
     logging.getLogger("streams.transport").setLevel(logging.WARNING)
     # These log every failed attempt of an outage, which streams.retry and /health report once.
-    for library in ("aiokafka", "kafka"):
+    for library in ("librdkafka", "kafka"):
         logging.getLogger(library).setLevel(logging.CRITICAL)

@@ -18,7 +18,7 @@ DEAD_LETTERS = Counter("fairstars_dead_letters", "Events refused.")
 RETRIES = Counter("fairstars_retries", "Attempts that met an outage.")
 REPLAYS = Counter("fairstars_replays", "Times that Redis was found to have lost writes.")
 SWEPT = Counter("fairstars_swept_edges", "Edges and users that the sweep has handled.")
-LAG = Gauge("fairstars_lag", "Records of this worker's partitions not yet acknowledged.")
+LAG = Gauge("fairstars_lag", "Records in this worker's partitions that it has yet to acknowledge.")
 OLDEST_DIRTY = Gauge(
     "fairstars_oldest_dirty_user_seconds", "How long a changed bias has waited for the sweep."
 )

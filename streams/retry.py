@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
@@ -13,13 +14,32 @@ from streams import metrics
 log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
+_met_at = _logged_at = -1e9
+
+
+def note_outage(cause: str) -> None:
+    """For an outage that is waited out elsewhere, such as inside a Kafka client."""
+    global _met_at, _logged_at
+    metrics.RETRIES.inc()
+    _met_at = time.monotonic()
+    if _met_at - _logged_at > 15:
+        _logged_at = _met_at
+        log.warning("waiting out an outage", extra={"cause": cause})
+
+
+def outage_met_at() -> float:
+    """When this process last found a server unavailable, by the monotonic clock."""
+    return _met_at
+
 
 def _pauses() -> Iterator[float]:
     return itertools.chain((0.02, 0.1, 0.2, 0.5), itertools.repeat(1.0))
 
 
 def _note(error: Unavailable, attempt: int) -> None:
+    global _met_at
     metrics.RETRIES.inc()
+    _met_at = time.monotonic()
     if attempt % 15 == 0:
         log.warning("waiting out an outage", extra={"cause": str(error)})
 

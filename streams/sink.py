@@ -1,18 +1,26 @@
-"""Write keyed records to Kafka in whole batches, and wait until the brokers have them."""
+"""Write keyed records to Kafka, and wait until all in-sync replicas have them."""
 
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Self
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
+from confluent_kafka import KafkaError, KafkaException, Producer
 
 from fairstars.errors import FairstarsError, Unavailable
-from fairstars.kafka import connection, partition_of
+from fairstars.kafka import partition_of
 from fairstars.settings import Settings
-from streams.retry import persist_async
+from streams.admin import Admin
+from streams.librdkafka import configuration, describe, is_refusal
+from streams.retry import note_outage, persist_async
 
 Record = tuple[bytes, bytes | None]
+
+_REQUEST_BYTES = 1_000_000  # Event Hubs hangs up on more than 1,046,528.
+_SLOW_SECONDS = 5
+_REFRESH_SECONDS = 2
+_TOO_LARGE = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE}
 
 
 class TooLarge(FairstarsError):
@@ -20,64 +28,119 @@ class TooLarge(FairstarsError):
 
 
 class Sink:
-    """Records with one key arrive in the order of the calls, if each call is awaited in turn."""
+    """Open it with `async with`, in any event loop.
 
-    def __init__(self, settings: Settings) -> None:
-        self._producer = AIOKafkaProducer(
-            **connection(settings),
-            acks="all",
-            max_batch_size=256 * 1024,
-            request_timeout_ms=15_000,
-            metadata_max_age_ms=30_000,
-        )
+    Records with one key arrive in the order of the calls, and always in the same partition.
+    """
 
-    async def start(self) -> None:
-        await self._producer.start()
+    def __init__(self, settings: Settings, admin: Admin | None = None) -> None:
+        self._settings = settings
+        self._admin, self._owns_admin = admin or Admin(settings), admin is None
+        self._outlets: dict[str, Outlet] = {}
 
-    async def stop(self) -> None:
-        await self._producer.stop()
+    async def __aenter__(self) -> Self:
+        self._refreshing = asyncio.create_task(self._refresh())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._refreshing.cancel()
+        self._outlets = {}
+        if self._owns_admin:
+            self._admin.close()
 
     async def send(self, topic: str, records: Sequence[Record]) -> None:
         """Deliver every record at least once, through any outage. Raises TooLarge."""
         if records:
-            await persist_async(lambda: self._send_once(topic, records))
+            if topic not in self._outlets:
+                await persist_async(lambda: self.prepare(topic))
+            await self._outlets[topic].send(records)
 
-    async def _send_once(self, topic: str, records: Sequence[Record]) -> None:
-        try:
-            count = len(await self._producer.partitions_for(topic))
-            groups: list[list[Record]] = [[] for _ in range(count)]
-            for record in records:
-                groups[partition_of(record[0], count)].append(record)
-            # Every attempt ends before a retry starts, so that none can overtake it.
-            outcomes = await asyncio.gather(
-                *(self._deliver(topic, at, group) for at, group in enumerate(groups) if group),
-                return_exceptions=True,
-            )
-            for outcome in outcomes:
-                if outcome is not None:
-                    raise outcome
-        except KafkaError as error:
-            if error.retriable or isinstance(error, KafkaTimeoutError):
-                raise Unavailable(f"Kafka is not taking records for {topic}: {error!r}") from None
-            raise FairstarsError(f"Kafka refused records for {topic}: {error!r}") from None
+    async def prepare(self, topic: str) -> None:
+        """Connect ahead of the first `send`. Raises Unavailable or FairstarsError."""
+        partitions = await self._admin.run(self._admin.ledger.key_partitions, topic)
+        if topic not in self._outlets:
+            self._outlets[topic] = Outlet(self._settings, topic, partitions)
+        self._outlets[topic].partitions = partitions
 
-    async def _deliver(self, topic: str, partition: int, records: Sequence[Record]) -> None:
-        now = int(time.time() * 1000)
-        most = len(records)
-        while records:
-            batch = self._producer.create_batch()
-            # BatchBuilder.append only wraps this one, and would double its cost.
-            append, taken = batch._builder.append, 0
-            for key, value in records[:most]:
-                if append(taken, now, key, value, []) is None:
-                    break
-                taken += 1
-            batch._relative_offset = taken
-            batch.close()
+    async def _refresh(self) -> None:
+        """A topic that is made anew may have another count of partitions."""
+        while True:
+            await asyncio.sleep(_REFRESH_SECONDS)
+            for topic in list(self._outlets):
+                with suppress(FairstarsError):  # If it matters, a delivery fails too.
+                    await self.prepare(topic)
+
+
+class Outlet:
+    """The producer for one topic."""
+
+    def __init__(self, settings: Settings, topic: str, partitions: int) -> None:
+        self.partitions = partitions
+        self._settings, self._topic = settings, topic
+        self._batch_bytes = 256 * 1024
+        self._turn = asyncio.Lock()
+        self._connect()
+
+    def _connect(self) -> None:
+        failures = self._failures = list[tuple[Any, int]]()
+        # With no timeout, librdkafka retries in sequence, and no late copy overtakes a newer one.
+        self._producer = Producer(
+            configuration(self._settings)
+            | {
+                "enable.idempotence": True,
+                "message.timeout.ms": 0,
+                "request.timeout.ms": 15_000,
+                "message.max.bytes": _REQUEST_BYTES,
+                "batch.size": self._batch_bytes,
+                "linger.ms": 1,
+                "queue.buffering.max.messages": 0,
+                "delivery.report.only.error": True,
+                "on_delivery": lambda error, message: failures.append((error, len(message))),
+            }
+        )
+
+    async def send(self, records: Sequence[Record]) -> None:
+        async with self._turn:
+            await persist_async(lambda: self._deliver(records))
+
+    async def _deliver(self, records: Sequence[Record]) -> None:
+        while failures := await self._attempt(records):
+            # Every record goes again, in order, so each key still ends with its last.
+            error, size = max(failures, key=lambda failure: failure[1])
+            too_large, alone = error.code() in _TOO_LARGE, size >= self._batch_bytes
+            if too_large and not alone:
+                self._batch_bytes = max(self._batch_bytes // 4, 1)
+            self._connect()
+            if too_large and (alone or self._batch_bytes == 1):
+                raise TooLarge(f"a record is larger than {self._topic} allows")
+            if is_refusal(error):
+                raise FairstarsError(f"Kafka refused records for {self._topic}: {describe(error)}")
+            if not too_large:
+                raise Unavailable(
+                    f"Kafka is not taking records for {self._topic}: {describe(error)}"
+                )
+
+    async def _attempt(self, records: Sequence[Record]) -> list[tuple[Any, int]]:
+        """Returns once no record is on its way, with each failure and its record's size."""
+        self._queue(records)
+        began = noted = time.monotonic()
+        # Waiting in another thread would take the interpreter's lock anew for every record.
+        while len(self._producer):
+            await asyncio.sleep(min(max(0.001, (time.monotonic() - began) / 10), 0.1))
             try:
-                await (await self._producer.send_batch(batch, topic, partition=partition))
-                records = records[taken:]
-            except MessageSizeTooLargeError:
-                if taken == 1:
-                    raise TooLarge(f"a record is larger than {topic} allows") from None
-                most = taken // 2
+                self._producer.poll(0)
+            except KafkaException as fatal:
+                return [(fatal.args[0], 0)]
+            if time.monotonic() - noted > _SLOW_SECONDS:
+                noted = time.monotonic()
+                note_outage(f"Kafka is not taking records for {self._topic}")
+        return self._failures
+
+    def _queue(self, records: Sequence[Record]) -> None:
+        produce, topic, partitions = self._producer.produce, self._topic, self.partitions
+        for key, value in records:
+            try:
+                produce(topic, value, key, partition_of(key, partitions))
+            except KafkaException as refused:
+                self._failures.append((refused.args[0], len(value or b"")))
+                return

@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,11 +16,13 @@ from fairstars.ratings import Rule
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.writer import Writer
-from fairstars.topics import open_topics
+from fairstars.topics import ensure_topics
 from streams import health, metrics
 from streams.agent import Agent
 from streams.assembly import open_agent
+from streams.group import Group
 from streams.source import Source
+from streams.survey import Survey
 from streams.sweep import Sweep
 from streams.transport import BatchApp
 from streams.upkeep import Upkeep
@@ -29,7 +30,7 @@ from streams.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 _BEHIND = 5000  # records of lag at which the sweep makes way
-_COMMIT_SECONDS = 0.25
+_WATCH_SECONDS = 0.25
 _DRAIN_SECONDS, _SWEEP_SECONDS, _EXIT_SECONDS = 4, 2, 9
 
 
@@ -37,23 +38,12 @@ def run_worker(settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Raises FairstarsError if it cannot start or go on."""
     model = Model.load(settings.model)
     writer = Writer(Database(settings), Rule.of(settings, model.id, model.prior))
-    _prepare_topics(settings, writer)
+    ensure_topics(settings)
     status = health.Health()
     port = health.serve(status, settings.metrics_host, settings.metrics_port)
     log.info("worker started", extra={"model": model.id, "metrics_port": port})
     uvloop.run(_run(settings, model, writer, status))
     log.info("worker stopped")
-
-
-def _prepare_topics(settings: Settings, writer: Writer) -> None:
-    with open_topics(settings) as topics:
-        topics.ensure()
-        stored = writer.offsets(topics.partitions(settings.topic))
-        ends, starts = topics.ends(settings.topic), topics.starts(settings.topic)
-    # Offsets from a topic that has since been made anew would hide every later loss.
-    writer.forget_offsets([partition for partition, at in stored.items() if at > ends[partition]])
-    if expired := [partition for partition, at in stored.items() if at < starts[partition]]:
-        log.warning("records expired before Redis had them", extra={"partitions": expired})
 
 
 async def _run(settings: Settings, model: Model, writer: Writer, status: health.Health) -> None:
@@ -71,21 +61,25 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, end)
 
-    async with open_agent(settings, model, writer, settings.group) as (source, agent):
+    async with open_agent(settings, model, writer) as (source, agent, survey):
+        group = Group(settings, source, survey.ledger)
         sweep = Sweep(writer, lambda: source.lag > _BEHIND)
         app = BatchApp(settings.group, source, agent.process, end)
         quiet = threading.Event()
         for job in (sweep.run, Upkeep(writer).run):
             _in_background(job, quiet, lambda error: loop.call_soon_threadsafe(end, error))
         await app.start()
-        watching = asyncio.create_task(app.guarded(_watch(source, agent, status)))
+        jobs = group.run(), survey.run(), _watch(source, agent, survey, status)
+        tasks = [asyncio.create_task(app.guarded(each)) for each in jobs]
         try:
             await ended
-            app.draining = True
+            app.draining = status.stopping = True
             await source.drain(_DRAIN_SECONDS)
         finally:
             quiet.set()
-            watching.cancel()
+            for task in tasks:
+                task.cancel()
+            await group.leave()
             await app.stop()
     with suppress(Unavailable):
         Sweep(writer, lambda: False).finish(_SWEEP_SECONDS)
@@ -106,11 +100,11 @@ def _in_background(
     threading.Thread(target=run, daemon=True).start()
 
 
-async def _watch(source: Source, agent: Agent, status: health.Health) -> None:
+async def _watch(source: Source, agent: Agent, survey: Survey, status: health.Health) -> None:
     while True:
-        await asyncio.sleep(_COMMIT_SECONDS)
-        await source.commit()
+        await asyncio.sleep(_WATCH_SECONDS)
         metrics.LAG.set(source.lag)
-        # A worker with no partitions has nothing to make progress on.
-        busy = agent.progressed_at if source.acknowledged else time.monotonic()
-        status.note(min(busy, source.heard_at))
+        if source.heard_at:
+            # A worker with no partitions has nothing to make progress on.
+            busy = [agent.progressed_at, *source.moved_at.values()] if source.acknowledged else []
+            status.note(min(source.heard_at, survey.looked_at, *busy))

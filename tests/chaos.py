@@ -1,7 +1,8 @@
 """A long run of random faults on real servers: `python -m tests.chaos [FAULTS] [SEED]`.
 
 Shuffled creates, edits, moves, deletes and duplicates are published with no key before each
-fault. After every 25 faults, Redis and the scored topic must equal a recomputation.
+fault. After every 25 faults, Redis and the scored topic must equal a recomputation. Kafka is
+three brokers, of which one at a time may be down while other faults strike.
 """
 
 import os
@@ -11,10 +12,13 @@ import tempfile
 import time
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 from redis import Redis
 
-from fairstars_app.local import LocalServers
+from fairstars import Settings
+from fairstars_app.local import RedisServer
+from tests.rigs.kafka_cluster import kafka_cluster
 from tests.rigs.proxy import lossy_proxy
 from tests.rigs.reviews import assert_exact, history, produce, records_of
 from tests.rigs.worker import Worker, fairstars
@@ -24,15 +28,16 @@ CHECK_EVERY = 25
 
 
 class Chaos:
-    def __init__(self, servers, proxy, draw):
-        self.servers, self.proxy, self.draw = servers, proxy, draw
-        self.settings = servers.settings(session_seconds=3)
-        self.redis = Redis.from_url(servers.redis.url)
+    def __init__(self, kafka, redis_server, proxy, draw):
+        self.kafka, self.redis_server, self.proxy, self.draw = kafka, redis_server, proxy, draw
+        self.settings = Settings(kafka=kafka.address, redis_url=redis_server.url, session_seconds=3)
+        self.redis = Redis.from_url(redis_server.url)
         self.workers, self.slowest_exit = [], 0
         self.add_worker()
 
     def add_worker(self):
-        self.workers.append(Worker(replace(self.settings, redis_url=self.proxy.url)).ready())
+        relayed = replace(self.kafka.relayed(self.settings), redis_url=self.proxy.url)
+        self.workers.append(Worker(relayed).ready())
 
     def take_worker(self):
         if len(self.workers) == 1:
@@ -59,14 +64,14 @@ class Chaos:
         worker.wake()
 
     def redis_killed(self):
-        self.servers.redis.kill()
-        self.servers.redis.start()
+        self.redis_server.kill()
+        self.redis_server.start()
 
     def redis_lost_its_last_writes(self):
-        self.servers.redis.kill()
-        journal = max(self.servers.redis.folder.glob("**/*.incr.aof"), key=os.path.getmtime)
+        self.redis_server.kill()
+        journal = max(self.redis_server.folder.glob("**/*.incr.aof"), key=os.path.getmtime)
         os.truncate(journal, max(0, journal.stat().st_size - self.draw.randrange(2_000_000)))
-        self.servers.redis.start()
+        self.redis_server.start()
 
     def redis_flushed(self):
         self.redis.flushall()
@@ -82,9 +87,20 @@ class Chaos:
     def reply_lost(self):
         self.proxy.to_lose += 1
 
-    def kafka_killed(self):
-        self.servers.kafka.kill()
-        self.servers.kafka.start()
+    def connections_reset(self):
+        for _ in range(3):
+            self.kafka.reset()
+            time.sleep(self.draw.random() / 10)
+
+    def leader_killed(self):
+        """It stays down through the faults that follow, until the next broker is to die."""
+        self.kafka.heal()
+        topic = self.draw.choice([self.settings.topic, self.settings.scored_topic])
+        self.kafka.leader(topic, self.draw.randrange(self.settings.partitions)).kill()
+
+    def coordinator_killed(self):
+        self.kafka.heal()
+        self.kafka.coordinator().kill()
 
 
 WEIGHTS = {
@@ -98,7 +114,9 @@ WEIGHTS = {
     Chaos.scripts_flushed: 2,
     Chaos.redis_out_of_memory: 2,
     Chaos.reply_lost: 3,
-    Chaos.kafka_killed: 1,
+    Chaos.connections_reset: 6,
+    Chaos.leader_killed: 0.7,
+    Chaos.coordinator_killed: 0.5,
 }
 
 
@@ -106,17 +124,21 @@ def run(faults=200, seed=0):
     draw, began = random.Random(seed), time.monotonic()
     events = history(faults * EVENTS_A_FAULT * 10 // 17, seed, users=3000, businesses=2000)
     plan = draw.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults)
+    seconds = Counter()
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalServers(folder) as servers,
-        lossy_proxy("127.0.0.1", servers.redis.port) as proxy,
+        kafka_cluster(Path(folder, "kafka")) as kafka,
+        RedisServer(Path(folder, "redis")) as redis,
+        lossy_proxy("127.0.0.1", redis.port) as proxy,
     ):
-        chaos, published = Chaos(servers, proxy, draw), []
+        chaos, published = Chaos(kafka, redis, proxy, draw), []
         try:
             for number, fault in enumerate(plan, 1):
+                struck = time.monotonic()
                 produce(chaos.settings, part := events[number - 1 :: faults])
                 published += part
                 fault(chaos)
+                seconds[fault] += time.monotonic() - struck
                 for worker in chaos.workers:
                     assert worker.process.poll() is None, worker.log
                 if number % CHECK_EVERY == 0 or number == faults:
@@ -124,11 +146,12 @@ def run(faults=200, seed=0):
                     print(f"{number} faults, {len(published):,} events: exact", flush=True)
             assert records_of(chaos.settings, chaos.settings.dead_topic) == []
             print(fairstars(chaos.settings, "audit").stdout, end="")
+            assert fairstars(chaos.settings, "gaps").stdout == ""
         finally:
             for worker in chaos.workers:
                 worker.kill()
-    for name, count in Counter(fault.__name__ for fault in plan).most_common():
-        print(f"{count:4} {name.replace('_', ' ')}")
+    for fault, count in Counter(plan).most_common():
+        print(f"{count:4} {fault.__name__.replace('_', ' ')}: {seconds[fault] / count:.1f} s each")
     minutes = (time.monotonic() - began) / 60
     print(f"Slowest exit on SIGTERM: {chaos.slowest_exit:.1f} s. In all: {minutes:.0f} minutes.")
 

@@ -1,13 +1,13 @@
 """Check the servers, their settings and the stream's progress."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars_app.status.check import Check
-from fairstars_app.status.kafka import kafka_checks
+from fairstars_app.status.kafka import gap_checks, kafka_checks
 from fairstars_app.status.redis import redis_checks
 from fairstars_app.status.store import store_checks
 
@@ -15,14 +15,17 @@ from fairstars_app.status.store import store_checks
 def checks(settings: Settings) -> list[Check]:
     """A server that does not answer is one problem, and the other is still checked."""
     database, committed = Database(settings), dict[int, int]()
-    parts: dict[str, Callable[[], Iterator[Check]]] = {
-        "kafka": lambda: kafka_checks(settings, committed),
-        "redis": lambda: chain(redis_checks(database), store_checks(database, committed)),
-    }
+    kafka = _attempt("kafka", kafka_checks(settings, committed))
+    redis = _attempt("redis", chain(redis_checks(database), store_checks(database, committed)))
+    names = {each.name for each in kafka + redis}
+    both_answer = {"workers", "ratings"} <= names
+    return kafka + redis + (_attempt("gaps", gap_checks(database)) if both_answer else [])
+
+
+def _attempt(name: str, part: Iterator[Check]) -> list[Check]:
     found: list[Check] = []
-    for name, part in parts.items():
-        try:
-            found.extend(part())
-        except FairstarsError as error:
-            found.append(Check(name, "problem", str(error)))
+    try:
+        found.extend(part)
+    except FairstarsError as error:
+        found.append(Check(name, "problem", str(error)))
     return found

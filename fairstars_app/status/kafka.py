@@ -6,15 +6,20 @@ from kafka.admin import ConfigResource
 from kafka.errors import AuthorizationError
 
 from fairstars.settings import Settings
-from fairstars.topics import Topics, open_topics
+from fairstars.store.database import Database
+from fairstars.topic_state import ACCEPTING, Ledger
+from fairstars.topics import REPLICAS, Topics, open_topics
 from fairstars_app.status.check import Check, check
+
+_START_BROKERS = "start the brokers that are down"
 
 
 def kafka_checks(settings: Settings, committed: dict[int, int]) -> Iterator[Check]:
     with open_topics(settings) as topics:
         yield check("kafka", settings.kafka)
         names = (settings.topic, settings.scored_topic, settings.dead_topic)
-        found = [_topic(topics, name) for name in names]
+        brokers = len(topics.admin.describe_cluster()["brokers"])
+        found = [_topic(topics, name, brokers) for name in names]
         yield from found
         if any(each.level == "problem" for each in found):
             return
@@ -27,10 +32,25 @@ def kafka_checks(settings: Settings, committed: dict[int, int]) -> Iterator[Chec
         )
 
 
-def _topic(topics: Topics, name: str) -> Check:
+def gap_checks(database: Database) -> Iterator[Check]:
+    """Records that Kafka no longer has, and that Redis never had or has lost."""
+    ledger = Ledger(database)
+    with open_topics(database.settings) as topics:
+        missing, doubts = ledger.missing(topics), ledger.read(topics).doubts
+    yield check(
+        "gaps",
+        "; ".join(missing + doubts) or "none",
+        problem=missing and ACCEPTING,
+        warning=doubts and ACCEPTING,
+    )
+
+
+def _topic(topics: Topics, name: str, brokers: int) -> Check:
     settings, label = topics.settings, f"topic {name}"
-    if not topics.partitions(name):
+    if not (partitions := topics.describe(name)["partitions"]):
         return check(label, "missing", problem="a worker creates it, if it has the right to")
+    if offline := [each["partition_index"] for each in partitions if each["leader_id"] < 0]:
+        return check(label, f"no leader for partitions {sorted(offline)}", problem=_START_BROKERS)
     ends, starts = topics.ends(name), topics.starts(name)
     records = sum(ends.values()) - sum(starts.values())
     config, advice = _configuration(topics, name), None
@@ -42,7 +62,25 @@ def _topic(topics: Topics, name: str) -> Check:
         advice = "it is not compacted, so an erased review stays until it expires"
     elif name == settings.dead_topic and records:
         advice = "see `fairstars dead list`"
-    return check(label, f"{len(ends)} partitions, {records:,} records", warning=advice)
+
+    replicas = min(len(each["replica_nodes"]) for each in partitions)
+    in_sync = min(len(each["isr_nodes"]) for each in partitions)
+    quorum = int(config.get("min.insync.replicas", 0))
+    refusing = in_sync < min(quorum, replicas)
+    return check(
+        label,
+        f"{len(ends)} partitions, {records:,} records, {in_sync} of {replicas} replicas in sync",
+        problem=refusing and f"writes wait for {quorum}; {_START_BROKERS}",
+        warning="; ".join(filter(None, [advice, _weakness(replicas, in_sync, quorum, brokers)])),
+    )
+
+
+def _weakness(replicas: int, in_sync: int, quorum: int, brokers: int) -> str | None:
+    if replicas < (possible := min(REPLICAS, brokers)):
+        return f"give it {possible} replicas, with kafka-reassign-partitions.sh"
+    if replicas >= REPLICAS and quorum == 1:
+        return "one broker alone may confirm a write, and then lose it; set min.insync.replicas=2"
+    return "a broker is down or behind" if in_sync < replicas else None
 
 
 def _configuration(topics: Topics, name: str) -> dict[str, str]:

@@ -34,7 +34,9 @@ def topics_of(settings):
         ("MUTUAL", "PLAIN"),
     ],
 )
-def test_each_way_in_on_topics_with_the_brokers_replication(cluster, settings, listener, mechanism):
+def test_each_way_in_on_topics_with_a_replica_on_each_broker(
+    cluster, settings, listener, mechanism
+):
     settings, events = cluster.through(listener, settings, kafka_mechanism=mechanism), reviews(200)
     with Worker(settings) as worker, Client(settings) as client:
         worker.ready()
@@ -62,6 +64,7 @@ def test_the_least_rights_on_existing_topics(cluster, settings):
     with Worker(limited) as worker:
         assert_exact(owner, events)
         assert worker.stop() == 0
+    fairstars(limited, "rebuild")
     assert len(records_of(owner, settings.dead_topic)) == 1
     assert set(cluster.admin.list_topics()) - before <= {"__consumer_offsets"}
 
@@ -72,7 +75,7 @@ def test_the_least_rights_of_an_operator(cluster, settings):
     for topic in topics_of(settings):
         cluster.allow("limited", "READ", "TOPIC", topic)
         cluster.allow("limited", "WRITE", "TOPIC", topic)
-    cluster.allow("limited", "READ", "GROUP", f"{settings.group}*")
+    cluster.allow("limited", "READ", "GROUP", settings.group)
     produce(owner, [*events, b"not json"])
     with Worker(owner):
         assert_exact(owner, events)

@@ -11,7 +11,7 @@ from fairstars.store.script import Script
 from fairstars.store.writer import Writer
 from fairstars_app.cli import main
 from streams.scoring import Scorer
-from streams.sink import Sink
+from streams.sink import Outlet, Sink
 from streams.source import Source
 
 
@@ -23,7 +23,7 @@ def stepped(name):
 STEPS = {
     "score": (Scorer, "score", lambda scored, *_: scored.changes),
     "store": (Writer, "write", lambda written, *_: written.biases),
-    "publish-some": (Sink, "_deliver", lambda *_: True),
+    "publish-some": (Outlet, "_queue", lambda *_: True),
     "publish": (Sink, "send", lambda _, sink, topic, records: records),
     "acknowledge": (Source, "acknowledge", lambda _, source, b: any(r for _, r in b.runs)),
     "sweep": (Writer, "sweep", lambda work, *_: work),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 
 def environment(settings):
@@ -91,13 +93,17 @@ class Worker:
         return self
 
     def get(self, path):
-        """The status and body of /health or /metrics."""
+        """The status and body of a probe or /metrics."""
         port = self.wait_for("worker started")["metrics_port"]
         try:
             with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=10) as reply:
                 return reply.status, reply.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
 
     def stop(self):
         """SIGTERM. Returns the exit code."""

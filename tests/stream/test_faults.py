@@ -141,6 +141,7 @@ def test_kafka_restarts_mid_stream_and_sigterm_ends_a_worker_in_an_outage(settin
 
             kafka.kill()
             eventually(lambda: json.loads(worker.get("/health")[1])["status"] == "stalled")
+            assert (worker.get("/ready")[0], worker.get("/live")[0]) == (503, 200)
             assert worker.stop() == 0
 
 

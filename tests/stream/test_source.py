@@ -1,34 +1,77 @@
+"""Records that have stopped a worker, and how it notices that it has stopped."""
+
 import asyncio
-from dataclasses import replace
+import json
+import time
+from contextlib import closing
+
+import psutil
+from kafka import KafkaProducer
 
 from fairstars import Client
+from fairstars.topics import ensure_topics
+from streams import health, retry
 from streams.source import Source
-from tests.rigs.reviews import produce, reviews
+from tests.backlog import publish_large
+from tests.rigs.reviews import reviews
+from tests.rigs.worker import Worker, eventually
 
 
-def test_a_member_that_has_lost_its_coordinator_for_good_joins_anew(settings):
-    produce(settings, reviews(50))
+class _Latin1(str):
+    def encode(self, *_):
+        return super().encode("latin-1")
 
-    async def consume(client):
-        source = Source(replace(settings, session_seconds=1.5), settings.group)
-        await source.start()
-        await source.poll()
-        source.rewind({})
-        # From here on, its heartbeats and commits wait for ever.
-        source._consumer._coordinator.ensure_coordinator_known = asyncio.Event().wait
 
-        async def read():
-            while True:
-                source.acknowledge(await source.poll())
+def test_a_header_name_that_is_not_utf_8(settings):
+    ensure_topics(settings)
+    with closing(KafkaProducer(bootstrap_servers=settings.kafka)) as producer:
+        for review in reviews(3):
+            headers = [(_Latin1("\xff\xfe"), b"value")]
+            producer.send(settings.topic, json.dumps(review).encode(), headers=headers).get(30)
+    with Worker(settings), Client(settings) as client:
+        client.wait_until_settled()
+        assert client.overview().reviews == 3
 
-        async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
-            reading = tasks.create_task(read())
-            while await asyncio.to_thread(client.lag):
-                await source.commit()
-            reading.cancel()
-        await source.stop()
 
-    with Client(settings) as client:
-        assert client.lag() == 50
-        asyncio.run(consume(client))
-        assert client.lag() == 0
+def test_a_backlog_that_unpacks_to_600_mb_is_read_a_little_at_a_time(settings):
+    publish_large(settings, 300)
+    process = psutil.Process()
+
+    async def read():
+        before, count, growth = process.memory_info().rss, 0, 0
+        with closing(Source(settings)) as source:
+            source.assign({0: 0})
+            while count < 300:
+                values = [r.value for _, records in (await source.poll()).runs for r in records]
+                assert sum(map(len, values)) < 12e6
+                count += len(values)
+                growth = max(growth, process.memory_info().rss - before)
+        return growth
+
+    assert asyncio.run(read()) < 350e6
+
+
+def test_a_worker_that_gets_no_records_while_the_topic_grows_is_stalled(settings):
+    with (
+        Worker(settings, module="tests.rigs.deaf") as worker,
+        Client(settings) as client,
+    ):
+        eventually(lambda: worker.get("/ready")[0] == 200)
+        client.publish_many(reviews(40))
+        eventually(lambda: json.loads(worker.get("/health")[1])["lag"] == 40)
+        eventually(lambda: worker.get("/live")[0] == 503)
+        assert json.loads(worker.get("/health")[1])["status"] == "stalled"
+
+
+def test_an_outage_fails_readiness_and_never_liveness(monkeypatch):
+    monkeypatch.setattr(retry, "_met_at", -1e9)
+    status = health.Health()
+    assert (status.readiness()[0], status.liveness()[0]) == (503, 200)
+    status.note(time.monotonic() - 3600)
+    assert (status.readiness()[0], status.liveness()[0]) == (503, 503)
+    retry.note_outage("Redis is down")
+    assert (status.readiness()[0], status.liveness()[0]) == (503, 200)
+    status.note(time.monotonic())
+    assert status.readiness()[0] == 200
+    status.stopping = True
+    assert (status.readiness()[0], status.report()[0]) == (503, 200)
