@@ -5,7 +5,6 @@ Each of the workers' commits carries a copy, without the gaps, so the notes outl
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 from fairstars.errors import FairstarsError
 from fairstars.store.database import Database
 from fairstars.store.progress import stored_offsets
-from fairstars.topics import Topics
+from fairstars.topics import Topics, commit_note
 
 ACCEPTING = "publish those events again if you have them, then run `fairstars gaps --accept`"
 
@@ -84,9 +83,8 @@ class Ledger:
         state = self.state
         if state.topic_id is None:
             for place, commit in topics.group_offsets(topics.settings.group).items():
-                with suppress(msgspec.DecodeError):
-                    if place.topic == self._topic:
-                        state = msgspec.json.decode(commit.metadata or "", type=TopicState)
+                if place.topic == self._topic:
+                    state = commit_note(commit.metadata, TopicState) or state
         lost = f"Redis has lost the events of an earlier topic named {self._topic}"
         return replace(state, lost=[lost]) if state.replaced else state
 

@@ -1,18 +1,17 @@
 """Create the topics, and find how far they and their consumer groups have come."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from operator import methodcaller
+from typing import Any, TypeVar
 
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import (
-    CoordinatorLoadInProgressError,
-    CoordinatorNotAvailableError,
     InvalidReplicationFactorError,
-    NotCoordinatorError,
+    RetriableError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
@@ -26,7 +25,8 @@ from fairstars.settings import Settings
 
 REPLICAS = 3
 _DAY_MS = 86_400_000
-_NO_COORDINATOR = CoordinatorLoadInProgressError, CoordinatorNotAvailableError, NotCoordinatorError
+_FAILOVER_SECONDS = 12  # By default, a cluster gives a silent broker 9.
+_Result = TypeVar("_Result")
 
 
 def _configurations(settings: Settings) -> dict[str, dict[str, str]]:
@@ -54,24 +54,52 @@ class _Commit(msgspec.Struct):
     topic_id: str
 
 
+def commit_note(metadata: str | None, kind: type[_Result]) -> _Result | None:
+    """What a worker noted in a commit. None if Kafka's tools or the first release made it."""
+    try:  # confluent-kafka sends the C string's final zero too.
+        return msgspec.json.decode((metadata or "").rstrip("\0"), type=kind)
+    except msgspec.DecodeError:
+        return None
+
+
 def is_commit_for(topic_id: str, metadata: str | None) -> bool:
     """False for a commit that a worker made in an earlier topic of the same name."""
-    try:
-        return msgspec.json.decode(metadata or "", type=_Commit).topic_id == topic_id
-    except msgspec.DecodeError:  # made by Kafka's own tools, or by the first release
-        return True
+    note = commit_note(metadata, _Commit)
+    return note is None or note.topic_id == topic_id
 
 
 class Topics:
-    """An administrative connection to Kafka."""
+    """An administrative connection to Kafka, which outlasts the death of one broker."""
 
-    def __init__(self, settings: Settings, admin: KafkaAdminClient) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.admin = admin
+        self.admin = self._connect()
+
+    def _connect(self) -> KafkaAdminClient:
+        return KafkaAdminClient(
+            **connection(self.settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS
+        )
+
+    def close(self) -> None:
+        self.admin.close()
+
+    def ask(self, question: Callable[[KafkaAdminClient], _Result]) -> _Result:
+        """Repeat a request until a dead broker's partitions and groups have passed to others."""
+        deadline = time.monotonic() + _FAILOVER_SECONDS
+        while True:
+            try:
+                return question(self.admin)
+            except RetriableError:
+                if time.monotonic() > deadline:
+                    raise
+            time.sleep(0.2)
+            # A client goes on asking the controller and the coordinator that it first found.
+            stale, self.admin = self.admin, self._connect()
+            stale.close()
 
     def describe(self, topic: str) -> dict[str, Any]:
         """The brokers' metadata for a topic. One that does not exist has no partitions."""
-        [described] = self.admin.describe_topics([topic])
+        [described] = self.ask(lambda admin: admin.describe_topics([topic]))
         if (code := described["error_code"]) not in (0, UnknownTopicOrPartitionError.errno):
             raise for_code(code)(f"topic {topic}")
         return described
@@ -102,7 +130,8 @@ class Topics:
                 "replication_factor": replicas,
                 "configs": configuration | quorum,
             }
-            [result] = self.admin.create_topics({topic: options}, raise_errors=False)["topics"]
+            create = methodcaller("create_topics", {topic: options}, raise_errors=False)
+            [result] = self.ask(create)["topics"]
             if (code := result["error_code"]) != InvalidReplicationFactorError.errno:
                 break
         if code not in (0, TopicAlreadyExistsError.errno):
@@ -121,22 +150,17 @@ class Topics:
         return self._offsets(topic, OffsetSpec.LATEST)
 
     def _offsets(self, topic: str, which: OffsetSpec) -> dict[int, int]:
-        wanted = {TopicPartition(topic, partition): which for partition in self.partitions(topic)}
-        if not wanted:
-            raise _missing(topic)
-        found = self.admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
+        def question(_: KafkaAdminClient) -> Any:
+            wanted = {TopicPartition(topic, p): which for p in self.partitions(topic)}
+            if not wanted:
+                raise _missing(topic)
+            return self.admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
+
+        found = self.ask(question)
         return {place.partition: at.offset for place, at in found.items()}
 
     def group_offsets(self, group: str) -> dict[TopicPartition, Any]:
-        """A group has no coordinator for a moment after a broker starts or dies, so this waits."""
-        deadline = time.monotonic() + CONNECT_TIMEOUT_MS / 1000
-        while True:
-            try:
-                return self.admin.list_group_offsets(group)[group]
-            except _NO_COORDINATOR:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.1)
+        return self.ask(lambda admin: admin.list_group_offsets(group))[group]
 
     def committed(self, group: str) -> dict[int, int]:
         """The offsets that a group has acknowledged in the reviews topic."""
@@ -158,13 +182,8 @@ class Topics:
 @contextmanager
 def open_topics(settings: Settings) -> Iterator[Topics]:
     """Connect. Within the block, Kafka's errors become Unavailable or FairstarsError."""
-    with (
-        kafka_errors(settings),
-        closing(
-            KafkaAdminClient(**connection(settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)
-        ) as admin,
-    ):
-        yield Topics(settings, admin)
+    with kafka_errors(settings), closing(Topics(settings)) as topics:
+        yield topics
 
 
 def ensure_topics(settings: Settings) -> None:

@@ -18,13 +18,14 @@ def kafka_checks(settings: Settings, committed: dict[int, int]) -> Iterator[Chec
     with open_topics(settings) as topics:
         yield check("kafka", settings.kafka)
         names = (settings.topic, settings.scored_topic, settings.dead_topic)
-        brokers = len(topics.admin.describe_cluster()["brokers"])
+        brokers = len(topics.ask(lambda admin: admin.describe_cluster())["brokers"])
         found = [_topic(topics, name, brokers) for name in names]
         yield from found
         if any(each.level == "problem" for each in found):
             return
         committed |= topics.committed(settings.group)
-        members = len(topics.admin.describe_groups([settings.group])[settings.group]["members"])
+        groups = topics.ask(lambda admin: admin.describe_groups([settings.group]))
+        members = len(groups[settings.group]["members"])
         yield check(
             "workers",
             f"{members} running, {topics.lag(settings.group):,} events behind",
@@ -86,7 +87,8 @@ def _weakness(replicas: int, in_sync: int, quorum: int, brokers: int) -> str | N
 def _configuration(topics: Topics, name: str) -> dict[str, str]:
     """Empty if these credentials may not read it."""
     try:
-        found = topics.admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")
+        wanted = [ConfigResource("TOPIC", name)]
+        found = topics.ask(lambda admin: admin.describe_configs(wanted, config_filter="all"))
     except AuthorizationError:
         return {}
     return {key: entry["value"] for key, entry in found.get("topic", {}).get(name, {}).items()}
