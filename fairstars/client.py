@@ -170,7 +170,7 @@ class Client(Queries):
 
         Raises Unavailable after `timeout` seconds.
         """
-        from fairstars.store.progress import pending, stored_offsets, upkeep_due
+        from fairstars.store.progress import pending, stored_offsets, upkeep_due, upkeep_under_way
         from fairstars.topics import open_topics
 
         deadline, database = time.monotonic() + timeout, self._database
@@ -194,9 +194,11 @@ class Client(Queries):
             ends = topics.ends(self.settings.topic)
             wait_while(unstored, "{:,} events are not yet stored")
             wait_while(lambda: topics.lag(self.settings.group, ends), "{:,} are not yet published")
-        wait_while(lambda: upkeep_due(database), "{}")
+            running = topics.members(self.settings.group)
+        # Without a worker, ratings are exact against the stored calibration, and nothing is due.
+        wait_while(lambda: (upkeep_due if running else upkeep_under_way)(database), "{}")
         for kind, what in _UNDRAINED.items():
-            for _ in range(2):  # A row that changed during a pass is marked again.
+            for _ in range(2 if running or kind == "user" else 0):  # A pass may mark its row again.
                 wait_while(functools.partial(undrained, kind, database.now()), what)
 
 

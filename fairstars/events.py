@@ -114,6 +114,18 @@ class ScoredReview(Struct, gc=False):
     adjusted_stars: float | UnsetType = UNSET
 
 
+class RatingEvent(Struct, gc=False):
+    """A business's rating. A business with no live review gets a tombstone instead."""
+
+    business_id: str
+    count: int
+    raw: float
+    adjusted: float
+    ranking: float
+    sequence: Annotated[int, Meta(description="Of two events for one business, the newer's is higher.")]
+    cause: Annotated[str, Meta(description="review, bias, moderation, settings or repair.")]
+
+
 class DeadLetter(Struct):
     """A refused event: where it stood, why it was refused, and its bytes (base64 in JSON)."""
 

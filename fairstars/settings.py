@@ -40,6 +40,9 @@ class Settings:
     topic: _Name = _setting("reviews", "Topic that reviews arrive on.")
     scored_topic: _Name = _setting("reviews.scored", "Topic for scored reviews.")
     dead_topic: _Name = _setting("reviews.dead", "Topic for refused events.")
+    ratings_topic: _Name | None = _setting(
+        None, "Topic for rating changes. Without it, the reviews topic's name plus .ratings."
+    )
     group: _Name = _setting("fairstars", "The workers' consumer group.")
     session_seconds: Annotated[float, Meta(ge=1, le=300)] = _setting(
         10.0, "How long a worker may be silent before the others take its partitions."
@@ -58,6 +61,11 @@ class Settings:
     metrics_port: Annotated[int, Meta(ge=0, le=65535)] = _setting(
         0, "Port for a worker's /metrics and /health. 0 takes a free one, and logs it."
     )
+
+    @property
+    def feed_topic(self) -> str:
+        """The topic for rating changes."""
+        return self.ratings_topic or f"{self.topic}.ratings"
 
     @classmethod
     def from_env(cls, **overrides: object) -> Self:

@@ -9,7 +9,7 @@ import click
 
 from fairstars.settings import Settings, variable
 
-KAFKA = ("kafka", "topic", "scored_topic", "dead_topic")
+KAFKA = ("kafka", "topic", "scored_topic", "dead_topic", "ratings_topic")
 REDIS = ("redis_url", "redis_prefix")
 RULE = ("model", "bias_k", "bias_min_reviews", "ranking_m")
 

@@ -4,10 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from fairstars.store.progress import incarnation, reconciled_key, upkeep_due
 from fairstars.store.writing.audit import reconcile
-from fairstars.store.writing.lease import Lease, leased
+from fairstars.store.writing.lease import LeaseLost, leased
 from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.upgrade import move_rows
 from fairstars.store.writing.writer import Writer
@@ -22,7 +23,7 @@ _QUIET_SECONDS = 0.2
 class Upkeep:
     """What is due stays so in Redis until it is done, so another worker finishes it after a crash.
 
-    `replay` reads the topic again to end an upgrade, and calls its argument often meanwhile.
+    `replay` reads the topic again to end an upgrade, and reports its progress often.
     """
 
     def __init__(self, writer: Writer, replay: Callable[[Callable[..., None]], object]) -> None:
@@ -34,35 +35,41 @@ class Upkeep:
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
         while not stopping.wait(_PAUSE_SECONDS):
-            persist(self.take_turn, stopping)
+            persist(partial(self._take_turn, stopping), stopping)
 
-    def take_turn(self) -> None:
-        if upkeep_due(self._database):
-            with leased(self._database, [f"{self._database.keys.prefix}:upkeep"]) as lease:
-                if lease.keys:
-                    self._upgrade(lease)
-                    self._reconcile(lease)
-                    self._recalibrate(lease)
+    def _take_turn(self, stopping: threading.Event) -> None:
+        if not upkeep_due(self._database):
+            return
+        with leased(self._database, [f"{self._database.keys.prefix}:upkeep"]) as lease:
 
-    def _upgrade(self, lease: Lease) -> None:
+            def keep(*_: object) -> None:
+                if stopping.is_set():
+                    raise LeaseLost
+                lease.keep()
+
+            if lease.keys:
+                self._upgrade(keep)
+                self._reconcile(keep)
+                self._recalibrate(keep)
+
+    def _upgrade(self, keep: Callable[..., None]) -> None:
         if phase := self._writer.look_again().upgrade:
             log.info("upgrading the store", extra={"phase": phase})
-            move_rows(self._writer, lease.keep)
-            self._reconcile(lease)
-            self._replay(lease.keep)
+            move_rows(self._writer, keep)
+            self._reconcile(keep)
+            self._replay(keep)
             log.info("the store is upgraded")
 
-    def _reconcile(self, lease: Lease) -> None:
+    def _reconcile(self, keep: Callable[..., None]) -> None:
         database, running = self._database, incarnation(self._database)
-        if database.ask("GET", reconciled_key(database)) == running:
-            return
-        log.info("Redis has a new primary; reconciling the store")
-        reconcile(self._writer, lease.keep)
-        database.ask("SET", reconciled_key(database), running)
+        if database.ask("GET", reconciled_key(database)) != running:
+            log.info("reconciling the store")
+            reconcile(self._writer, keep)
+            database.ask("SET", reconciled_key(database), running)
 
-    def _recalibrate(self, lease: Lease) -> None:
+    def _recalibrate(self, keep: Callable[..., None]) -> None:
         """While reviews keep coming, this gets at most a twentieth of the time."""
         began = time.monotonic()
         if began > min(self._rested_at, self._writer.busy_at + _QUIET_SECONDS):
-            recalibrate(self._writer, lease.keep)
+            recalibrate(self._writer, keep)
             self._rested_at = began + 20 * (time.monotonic() - began)

@@ -12,7 +12,7 @@ from fairstars.formula import Formula
 from fairstars.ratings import RatingSettings, SiteTotals, calibrated
 from fairstars.store.database import Database
 from fairstars.store.layout import FORMAT
-from fairstars.store.session import open_session, script
+from fairstars.store.session import swap
 
 
 class _Format(Struct):
@@ -144,9 +144,7 @@ def claim_settings(database: Database, first: StoredSettings) -> StoredSettings:
 
 
 def swap_settings(database: Database, old: bytes, new: StoredSettings) -> bool:
-    key = database.keys.settings
-    with open_session(database) as session:
-        return bool(session.ask(key, script("swap", [key], old, msgspec.json.encode(new))))
+    return swap(database, database.keys.settings, old, msgspec.json.encode(new))
 
 
 def update_settings(

@@ -36,27 +36,29 @@ def audit(settings: Settings, repair: bool) -> None:
 
     It is safe beside live traffic, and exits 1 if something is left wrong.
     """
-    from fairstars.store.audit import Audit
-    from fairstars.store.rules import read_rule
-    from fairstars.store.writer import Writer
-    from tqdm import tqdm
-
     from fairstars.store.database import Database
+    from fairstars.store.progress import upkeep_under_way
+    from fairstars.store.stored_settings import read_settings
+    from fairstars.store.writing.audit import Audit
+    from fairstars.store.writing.sweep import settle
+    from fairstars.store.writing.writer import Writer
 
     database = Database(settings)
-    if (stored := read_rule(database)) is None:
+    if (stored := read_settings(database)) is None:
         raise FairstarsError("Redis holds no ratings: a worker or `fairstars rebuild` fills it")
-    writer = Writer(database, stored.rule)
+    if stored.upgrade not in (None, "replaying") or stored.revision != stored.recomputed:
+        raise FairstarsError(f"{upkeep_under_way(database)}: let a worker finish that first")
+    writer = Writer(database, stored.settings)
     with tqdm(desc="Checking", unit=" items", disable=None, leave=False) as bar:
         inspection = Audit(writer, repair=repair, progress=bar.update)
         findings = inspection.run()
-    for kind, id, problem, _ in findings[:_FINDINGS_SHOWN]:
+    for kind, id, problem, *_ in findings[:_FINDINGS_SHOWN]:
         click.echo(printable(f"{kind} {id} {problem}"))
-    mended = sum(1 for finding in findings if repair and finding.remedy)
+    mended = sum(1 for finding in findings if repair and finding.mendable)
     if mended:
-        writer.settle()
+        settle(writer)
     click.echo(f"{inspection.reviews:,} reviews: {len(findings):,} faults, {mended:,} mended.")
-    if any(not finding.remedy for finding in findings):
+    if any(not finding.mendable for finding in findings):
         raise FairstarsError("some reviews must be read again: run `fairstars rebuild`")
     if mended < len(findings):
         raise FairstarsError("run `fairstars audit --repair` to mend these")
@@ -69,35 +71,35 @@ def _replay(settings: Settings, *, rebuild: bool) -> None:
     from tqdm import tqdm
 
     from fairstars.model import Model
-    from fairstars.ratings import Rule
+    from fairstars.ratings import RatingSettings
     from fairstars.store.database import Database
+    from fairstars.store.stored_settings import describe
     from streams.logs import start_logging
-    from streams.replay import begin, replay
+    from streams.replay import begin, finish
 
     start_logging(logging.WARNING)
     model = Model.load(settings.model)
-    rule = Rule.of(settings, model.id, model.prior)
-    if stored := begin(Database(settings), rule, rebuild=rebuild):
-        if stored.earlier:
-            click.echo(
-                "Restart the workers with this model and these settings, now or later. "
-                "Those still on the old ones exit when the rescore has caught up.",
-                err=True,
-            )
-        with tqdm(desc="Scoring", unit=" events", mininterval=1) as bar:
+    stored = begin(Database(settings), RatingSettings.of(settings, model), rebuild=rebuild)
+    if stored.earlier:
+        click.echo(
+            "Restart the workers with this model and these settings, now or later. "
+            "Those still on the old ones exit when the rescore has caught up.",
+            err=True,
+        )
+    with tqdm(desc="Scoring", unit=" events", mininterval=1, disable=not stored.replaying) as bar:
 
-            def progress(done: int, total: int) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
 
-            replay(settings, model, stored, progress)
-    click.echo(f"Every rating uses {describe(rule)}.")
+        finish(settings, model, stored, progress)
+    click.echo(f"Every rating uses {describe(stored.settings)}.")
 
 
 @click.command()
 @with_settings(*RULE, *_SERVERS)
 def rescore(settings: Settings) -> None:
-    """Move the store to another model or other bias settings, beside live traffic.
+    """Move the store to another model or other rating settings, beside live traffic.
 
     Run it again to resume after a crash, or with the old model to go back.
     """

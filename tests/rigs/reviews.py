@@ -3,17 +3,19 @@
 import functools
 import json
 import random
-from collections import defaultdict
 
 import msgspec
 import pytest
 from kafka import KafkaProducer
 
-from fairstars import Client, Model, Review
+from fairstars import Client, Model, Rating, Review
 from fairstars.kafka import connection
-from fairstars.ratings import Rule, recompute
+from fairstars.ratings import Rated, RatingSettings, calibrated, recompute, site_totals, written_at
+from fairstars.store.database import Database
+from fairstars.store.stored_settings import read_settings
 from fairstars.records import read_ranges
 from fairstars.topics import ensure_topics, open_topics
+from tests.rigs.reference import reference
 
 _SENTENCES = (
     "Terrible quality, and it broke on the first day.",
@@ -40,7 +42,7 @@ def reviews(count, seed=0, users=40, businesses=25, first=0):
             "business_id": f"b{draw.randrange(businesses)}",
             "stars": draw.choice((1, 2, 3, 3.5, 4, 5, 5)),
             "text": None if draw.random() < 0.1 else " ".join(draw.sample(_SENTENCES, 2)),
-            "created_at": 1_700_000_000 + number,
+            "created_at": 1_600_000_000 + number * 7919 % 100_000 * 1000,
         }
         for number in range(first, first + count)
     ]
@@ -93,36 +95,41 @@ def last_scored(settings):
     return {id: json.loads(value) for id, value in last.items() if value is not None}
 
 
-def assert_ratings(settings, scored, model=None):
-    """Redis equals the package's recomputation, and is within 0.01 of the contract's formulas."""
-    model = model or starter()
+def last_ratings(settings):
+    """What the topic of rating changes holds once it is compacted."""
+    last = {r.key.decode(): r.value for r in records_of(settings, settings.feed_topic)}
+    return {id: json.loads(value) for id, value in last.items() if value is not None}
+
+
+def assert_ratings(settings, rated, model=None):
+    """Redis equals the package's recomputation, and is within 0.01 of the plain reference."""
     with Client(settings) as client:
         ratings = {rating.business_id: rating for rating in client.all_ratings()}
         users = {user.user_id: user for user in client.all_users()}
-    assert (ratings, users) == recompute(scored, Rule.of(settings, model.id, model.prior))
+    stored = read_settings(Database(settings))
+    assert stored.settings == RatingSettings.of(settings, model or starter())
+    assert (ratings, users) == recompute(rated, stored.formula)
+    for business, figures in reference(rated, stored.formula)[0].items():
+        assert msgspec.structs.astuple(ratings[business])[1:] == pytest.approx(figures, abs=0.01)
 
-    residuals, adjusted = defaultdict(list), defaultdict(list)
-    for review in scored:
-        if review.user_id and review.predicted_stars is not None:
-            residuals[review.user_id].append(review.stars - review.predicted_stars)
-    for review in scored:
-        theirs = residuals[review.user_id]
-        enough = len(theirs) >= settings.bias_min_reviews
-        bias = sum(theirs) / (len(theirs) + settings.bias_k) if enough else 0
-        adjusted[review.business_id].append(review.stars - bias)
-    for business, stars in adjusted.items():
-        mean, m = min(max(sum(stars) / len(stars), 1), 5), settings.ranking_m
-        assert ratings[business].adjusted == pytest.approx(mean, abs=0.01)
-        ranking = (len(stars) * mean + m * model.prior) / (len(stars) + m)
-        assert ratings[business].ranking == pytest.approx(ranking, abs=0.01)
+    with open_topics(settings) as topics:
+        if not topics.members(settings.group):
+            return
+    fitted = calibrated(stored.settings.formula, site_totals(rated))
+    for name in ("site_mean", "site_residual"):
+        assert abs(getattr(stored.formula, name) - getattr(fitted, name)) <= 10
+    fields = Rating.__struct_fields__
+    feed = {id: Rating(*map(event.get, fields)) for id, event in last_ratings(settings).items()}
+    assert feed == ratings
 
 
-def assert_exact(settings, events, model=None, timeout=90):
-    """Once workers settle, Redis and the scored topic hold just what `events` lead to."""
+def assert_exact(settings, events, model=None, timeout=90, hidden=lambda review: False):
+    """Once workers settle, Redis and the output topics hold just what `events` lead to."""
     with Client(settings) as client:
         client.wait_until_settled(timeout)
-    scored = (model or starter()).score(live(events))
-    assert_ratings(settings, scored, model)
+    scored = (model or starter()).score(reviews := live(events))
+    pairs = (pair for pair in zip(scored, reviews, strict=True) if not hidden(pair[1]))
+    assert_ratings(settings, [Rated.of(score, written_at(review)) for score, review in pairs], model)
     fields = ("business_id", "user_id", "stars", "predicted_stars", "model")
     published = {
         id: [event[name] for name in fields] for id, event in last_scored(settings).items()

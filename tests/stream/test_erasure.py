@@ -12,7 +12,7 @@ from fairstars import Client
 from fairstars.identities import canonical_user
 from fairstars.records import Outgoing, write_records
 from fairstars.store.database import Database
-from fairstars.store.writer import Writer
+from fairstars.store.writing.writer import Writer
 from streams.erasure import erase
 from tests.rigs import store
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews

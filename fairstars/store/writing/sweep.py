@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from fairstars.errors import Unavailable
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.progress import pending
 from fairstars.store.writing.arrays import KEY
@@ -62,7 +63,11 @@ def drain_businesses(
             return 0
         businesses = read_figures(transaction, "business", keys)
         publish(transaction, businesses)
-        announce(businesses)
+        try:
+            announce(businesses)
+        except Unavailable:  # Some may have arrived, and after another worker's newer ones.
+            release(transaction, businesses)
+            raise
         release(transaction, businesses, done=True)
         return len(keys)
 

@@ -42,7 +42,7 @@ from fairstars.versions import event_time, upgraded
 _FSYNC_SECONDS = 1.5
 
 
-def begin_upgrade(database: Database, settings: RatingSettings, *, any_model: bool = False) -> None:
+def begin_upgrade(database: Database, settings: RatingSettings) -> None:
     """If the store is of format 1, claim it. From then on, workers of that release exit."""
     while _needs_upgrade(database):
         text = database.ask("GET", database.keys.settings)
@@ -56,15 +56,15 @@ def begin_upgrade(database: Database, settings: RatingSettings, *, any_model: bo
                 "differed: start workers on an empty Redis, and they will replay the topic"
             )
         on_starter = database.settings.model is None and old.rule.model == STARTER_MODEL
-        if not (any_model or on_starter or old.rule.model == settings.model):
+        if not (on_starter or old.rule.model == settings.model):
             raise RuleMismatch(
                 f"the ratings in Redis use model {old.rule.model}, but this process has "
-                f"{settings.model}. Use the store's, or run `fairstars rescore --model DIR`."
+                f"{settings.model}. Upgrade with the store's model, and rescore afterwards."
             )
         new = StoredSettings(
             NamedSettings.of(settings),
             generation=old.generation + 1,
-            kept_generation=None if old.replaying or any_model else old.generation,
+            kept_generation=None if old.replaying else old.generation,
             replaying=True,
             upgrade="copying",
         )

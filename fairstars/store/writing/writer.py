@@ -1,7 +1,6 @@
 """Apply changes to the store, and account for their offsets."""
 
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
@@ -91,7 +90,7 @@ class Writer:
         self.database = database
         self.keys = database.keys
         self.settings = settings
-        self.wrote = threading.Event()  # set whenever rows may have been left pending
+        self.writes = 0  # rises whenever rows may have been left pending
         self.busy_at = 0.0  # when it last had changes to apply, by the monotonic clock
         self._reader = reader
         self._decisions = 0
@@ -146,8 +145,7 @@ class Writer:
                     self.look_again()
                 finally:
                     self._decisions = decisions.count
-                    if transaction.now:
-                        self.wrote.set()
+                    self.writes += bool(transaction.now)
 
     def write(self, changes: Changes, spans: Iterable[Span] = ()) -> Written:
         """Apply changes, up to their businesses' public ratings, and then store the offsets.
