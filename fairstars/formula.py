@@ -12,24 +12,51 @@ from typing import NamedTuple, Protocol
 
 NO_RESIDUAL = 32767
 UNDATED = 0  # the time, and the month, of history that has no date
+MAX_WORDS = 500.0  # the most that all a business's texts together move its ranking
+
+_SURGE = 4  # usual months
+_RECENT_VOTES, _RECENT_MONTHS = 50.0, 12  # what a month is compared with
+_CONFIRMING_VOTES = 20
+_UNDATED_MONTHS = 24  # how long undated history is taken to have lasted
+_LOG_HALF = math.log(0.5)
 
 
 class Formula(NamedTuple):
-    """The constants. `site_mean` and `site_residual` are in thousandths."""
+    """The constants. `half_life` is in months; `site_mean` and `site_residual` in thousandths."""
 
     k: float = 10.0
     min_reviews: int = 1
     min_businesses: int = 3
     max_bias: float = 0.5
+    bounded_votes: bool = True
     one_vote: bool = True
     half_life: float = 24.0
     fade: float = 0.97
     surges: bool = True
     m: float = 5.0
-    c: float = 3.0
-    t: float = 0.3
+    c: float = 2.5
+    d: float = 0.5
+    t: float = 0.25
+    calibrate: bool = True
     site_mean: int = 3000
     site_residual: int = 0
+
+
+# The rule of Yan, Ji and Li: the mean of stars less bias, where a bias is a plain mean residual.
+PAPER = Formula(
+    k=0.0,
+    min_reviews=6,
+    min_businesses=1,
+    max_bias=4.0,
+    bounded_votes=False,
+    one_vote=False,
+    half_life=0.0,
+    surges=False,
+    c=0.0,
+    d=0.0,
+    t=0.0,
+    calibrate=False,
+)
 
 
 class Facts(Protocol):
@@ -53,6 +80,7 @@ class Month:
     votes: int = 0
     star_sum: int = 0
     vote_sum: int = 0
+    bias_sum: int = 0
     residuals: int = 0
     residual_sum: int = 0
     consensus_sum: int = 0
@@ -106,46 +134,112 @@ def count_vote(month: Month, review: Facts, user_bias: int, sign: int) -> None:
     month.votes += sign
     month.star_sum += sign * review.stars
     month.vote_sum += sign * vote(review.stars, user_bias)
+    month.bias_sum += sign * user_bias
     month.consensus_sum += sign * review.consensus
     if review.residual != NO_RESIDUAL:
         month.residuals += sign
         month.residual_sum += sign * review.residual
 
 
-def weigh(formula: Formula, months: Sequence[Month]) -> None:
-    """Set `held` and `weight`. The months are in order, and each has a vote."""
-    earlier, earlier_sum, earlier_months = 0.0, 0.0, 0
-    for month in months:
-        mean, usual = month.vote_sum / month.votes, earlier / max(earlier_months, 1)
-        month.held = (
-            formula.surges
-            and not month.accepted
-            and earlier >= 3
-            and month.votes >= max(5, 4 * usual)
-            and abs(mean - earlier_sum / earlier)
-            > 1000 * max(1, 3 * math.sqrt(1 / month.votes + 1 / earlier))
-        )
+def vote_total(formula: Formula, month: Month) -> int:
+    """The sum of a month's votes. The paper's rule does not hold each within 1 to 5."""
+    return month.vote_sum if formula.bounded_votes else month.star_sum - month.bias_sum
+
+
+def is_surge(votes: int, gap: float, earlier: float, least: float) -> bool:
+    """Are so many votes, whose mean is `gap` from that of the `earlier` votes, a surge?"""
+    if votes < max(5.0, least) or earlier < 3:
+        return False
+    return abs(gap) > 1000 * max(1.0, 3 * math.sqrt(1 / votes + 1 / earlier))
+
+
+def hold_surges(formula: Formula, months: Sequence[Month]) -> None:
+    """Set `held`, and set `weight` to the number of votes that the month counts as."""
+    level = earlier = usual = 0.0  # the recent mean, the votes behind it, and a month's votes
+    seen, straddled = 0, False
+    for index in range(len(months)):
+        month = months[index]
+        gap = vote_total(formula, month) / month.votes - level
+        surge = straddled or is_surge(month.votes, gap, earlier, _SURGE * usual)
+        straddled = False
+        if index + 1 < len(months) and months[index + 1].month == month.month + 1:
+            after = months[index + 1]
+            gap_after = vote_total(formula, after) / after.votes - level
+            votes = month.votes + after.votes
+            both = (month.votes * gap + after.votes * gap_after) / votes
+            straddled = (
+                not (month.accepted or after.accepted)
+                and (min(gap, gap_after) > 1000 or max(gap, gap_after) < -1000)
+                and is_surge(votes, both, earlier, (_SURGE + 1) * usual)
+            )
+        month.held = (surge or straddled) and month.votes > usual and not month.accepted
         month.weight = usual if month.held else month.votes
-        earlier, earlier_sum = earlier + month.weight, earlier_sum + month.weight * mean
-        earlier_months += 1
-    later, newest = 0.0, months[len(months) - 1].month
+        level += gap * month.weight / (earlier + month.weight)
+        earlier, seen = min(earlier + month.weight, _RECENT_VOTES), min(seen + 1, _RECENT_MONTHS)
+        if index == 0:
+            usual = max(month.votes / (_UNDATED_MONTHS if month.month == UNDATED else 1), 1.0)
+        else:
+            # A held month raises the usual too, slowly, so a lasting change is let in at last.
+            change = min(float(month.votes), _SURGE * usual) - usual
+            usual += change / (_RECENT_MONTHS if month.held else seen)
+
+
+def release_confirmed(formula: Formula, months: Sequence[Month]) -> None:
+    """Count a held month in full once enough votes of later, ordinary months agree with it."""
+    votes = total = 0
     for index in range(len(months) - 1, -1, -1):
         month = months[index]
+        own = vote_total(formula, month)
+        if not month.held:
+            votes, total = votes + month.votes, total + own
+        elif votes >= _CONFIRMING_VOTES and abs(own / month.votes - total / votes) <= 500:
+            month.held, month.weight = False, float(month.votes)
+
+
+def weigh(formula: Formula, months: Sequence[Month]) -> None:
+    """Set `held` and `weight`. The months are in order, and each has a vote."""
+    for month in months:
+        month.held, month.weight = False, float(month.votes)
+    if formula.surges:
+        hold_surges(formula, months)
+        release_confirmed(formula, months)
+    if not formula.half_life:
+        return
+    later, age, newest = 0.0, 0, months[len(months) - 1].month
+    for index in range(len(months) - 1, -1, -1):
+        month = months[index]
+        if month.month != UNDATED:
+            age = newest - month.month
+        elif later:
+            age += _UNDATED_MONTHS // 2
         counted = month.weight
-        if formula.half_life:
-            aged = 0.5 ** ((newest - month.month) / formula.half_life)
-            month.weight *= max(aged, formula.fade**later)
+        # Not 0.5 ** x, which the compiler rewrites, so that its last bit may differ.
+        month.weight *= max(math.exp(_LOG_HALF * age / formula.half_life), formula.fade**later)
         later += counted
+
+
+def pool(formula: Formula, months: Sequence[Month]) -> tuple[float, float, float, float]:
+    """The weight of weighed months, and their weighted sums of votes, consensus and residuals."""
+    weight = votes = consensus = residual = 0.0
+    for month in months:
+        share = month.weight / month.votes
+        weight += month.weight
+        votes += share * vote_total(formula, month)
+        consensus += share * month.consensus_sum
+        residual += share * (month.residual_sum - month.residuals * formula.site_residual)
+    return weight, votes, consensus, residual
+
+
+def rank(formula: Formula, weight: float, votes: float, consensus: float, residual: float) -> float:
+    """A business's `ranking`, from what `pool` gives."""
+    m = formula.m
+    words = (formula.d + m * formula.c / (weight + 2)) * consensus - formula.t * residual
+    moved = min(max(words / (weight + m), -MAX_WORDS), MAX_WORDS)
+    return min(max((votes + m * formula.site_mean) / (weight + m) + moved, 1000.0), 5000.0)
 
 
 def rate(formula: Formula, months: Sequence[Month]) -> tuple[float, float]:
     """A business's `adjusted` and `ranking`, from months that `weigh` has weighed."""
-    weight = total = votes = lean = 0.0
-    for month in months:
-        share = month.weight / month.votes
-        weight, total = weight + month.weight, total + share * month.vote_sum
-        residual = month.residual_sum - month.residuals * formula.site_residual
-        votes += month.weight
-        lean += share * (formula.c * month.consensus_sum - formula.t * residual)
-    prior = min(max(formula.site_mean + lean / (votes + 1), 1000), 5000)
-    return total / weight, (total + formula.m * prior) / (weight + formula.m)
+    weight, votes, consensus, residual = pool(formula, months)
+    adjusted = min(max(votes / weight, 1000.0), 5000.0)
+    return adjusted, rank(formula, weight, votes, consensus, residual)

@@ -1,15 +1,15 @@
 """Ratings and biases: the settings that they are made with, and their batch computation."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from msgspec import Struct
 
 from fairstars import formula as formulas
 from fairstars.events import Review, ScoredReview
-from fairstars.formula import NO_RESIDUAL, UNDATED, Formula, Month, nearest
-from fairstars.settings import Settings
+from fairstars.formula import NO_RESIDUAL, PAPER, UNDATED, Formula, Month, nearest
+from fairstars.settings import CONSTANTS, Settings
 
 if TYPE_CHECKING:
     from fairstars.model import Model
@@ -53,17 +53,22 @@ class RatingSettings(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings, model: "Model") -> Self:
-        constants = Formula(
-            k=settings.bias_k,
-            min_reviews=settings.bias_min_reviews,
-            m=settings.ranking_m,
-            site_mean=thousandths(model.prior),
-        )
-        return cls(model.id, constants)
+        base = model.formula
+        if settings.formula == "paper":
+            base = PAPER._replace(site_mean=base.site_mean)
+        given = {
+            # An int where a float belongs would make Numba compile the store again.
+            constant: type(getattr(base, constant))(value)
+            for setting, constant in CONSTANTS.items()
+            if (value := getattr(settings, setting)) is not None
+        }
+        return cls(model.id, base._replace(**given))
 
 
 def calibrated(formula: Formula, site: SiteTotals) -> Formula:
     """The model's formula, with a site's own mean star and mean residual, each to 0.01 star."""
+    if not formula.calibrate:
+        return formula
     mean = (site.star_sum + _MODEL_REVIEWS * formula.site_mean) / (site.reviews + _MODEL_REVIEWS)
     residual = site.residual_sum / (site.residuals + _MODEL_REVIEWS)
     return formula._replace(
@@ -110,19 +115,18 @@ def site_totals(reviews: Iterable[Rated]) -> SiteTotals:
     return SiteTotals(count, star_sum, residuals, residual_sum)
 
 
-def recompute(
+def count_votes(
     reviews: Iterable[Rated], formula: Formula
-) -> tuple[dict[str, Rating], dict[str, UserBias]]:
-    """Every rating and bias, from the live version of each review, with `formula` as it is."""
+) -> tuple[dict[str, list[Month]], dict[str, UserBias]]:
+    """Each business's months, in order and not yet weighed, and each user's bias."""
     by_user: dict[str | None, list[Rated]] = defaultdict(list)
     for review in reviews:
         by_user[review.user_id].append(review)
-    users, stars = {}, defaultdict(list)
+    users = {}
     months: dict[str, dict[int, Month]] = defaultdict(dict)
     for user, theirs in by_user.items():
         newest: dict[str, Rated] = {}
         for review in theirs:
-            stars[review.business_id].append(review.stars)
             if formulas.supersedes(review, newest.setdefault(review.business_id, review)):
                 newest[review.business_id] = review
         bias = 0.0
@@ -134,10 +138,26 @@ def recompute(
             number = formulas.month_of(review.written)
             month = months[review.business_id].setdefault(number, Month(number))
             formulas.count_vote(month, review, formulas.applied(bias), 1)
-    ratings = {}
+    return {business: [own[n] for n in sorted(own)] for business, own in months.items()}, users
+
+
+def recompute(
+    reviews: Iterable[Rated], formula: Formula
+) -> tuple[dict[str, Rating], dict[str, UserBias]]:
+    """Every rating and bias, from the live version of each review, with `formula` as it is."""
+    live, stars, ratings = list(reviews), defaultdict(list), {}
+    for review in live:
+        stars[review.business_id].append(review.stars)
+    months, users = count_votes(live, formula)
     for business, given in stars.items():
-        ordered = [month for _, month in sorted(months[business].items())]
-        formulas.weigh(formula, ordered)
-        figures = sum(given) / len(given), *formulas.rate(formula, ordered)
+        formulas.weigh(formula, months[business])
+        figures = sum(given) / len(given), *formulas.rate(formula, months[business])
         ratings[business] = Rating(business, len(given), *(nearest(x) / 1000 for x in figures))
     return ratings, users
+
+
+def rate_site(
+    reviews: Sequence[Rated], formula: Formula
+) -> tuple[dict[str, Rating], dict[str, UserBias]]:
+    """What workers come to, if these are all of a site's reviews and `formula` is the model's."""
+    return recompute(reviews, calibrated(formula, site_totals(reviews)))

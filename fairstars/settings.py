@@ -11,7 +11,26 @@ from fairstars.errors import FairstarsError
 
 _Weight = Annotated[float, Meta(ge=0, le=1e6)]
 _Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+_Share = Annotated[float, Meta(ge=0, le=1)]
 _Name = Annotated[str, Meta(pattern=r"^[\w.-]+$")]
+
+# Each setting that overrides a constant, and that constant's name in `Formula`.
+CONSTANTS = {
+    "bias_k": "k",
+    "bias_min_reviews": "min_reviews",
+    "bias_min_businesses": "min_businesses",
+    "bias_max": "max_bias",
+    "bounded_votes": "bounded_votes",
+    "one_vote": "one_vote",
+    "half_life": "half_life",
+    "fade": "fade",
+    "surges": "surges",
+    "ranking_m": "m",
+    "ranking_c": "c",
+    "ranking_d": "d",
+    "ranking_t": "t",
+    "calibrate": "calibrate",
+}
 
 
 def _setting(default: Any, meaning: str, *, secret: bool = False) -> Any:
@@ -21,7 +40,7 @@ def _setting(default: Any, meaning: str, *, secret: bool = False) -> Any:
 # ruff: noqa: RUF009
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Where the servers are, what things are called, and how bias is worked out."""
+    """Where the servers are, what things are called, and how ratings are worked out."""
 
     kafka: str = _setting("127.0.0.1:9092", "Kafka brokers, as host:port[,host:port].")
     kafka_security: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = _setting(
@@ -50,9 +69,25 @@ class Settings:
     redis_prefix: _Name = _setting("fairstars", "First part of every Redis key.")
 
     model: str | None = _setting(None, "Model folder. Without it, the starter model.")
-    bias_k: _Weight = _setting(2.0, "Shrinks the bias of users with few reviews.")
-    bias_min_reviews: _Count = _setting(1, "Fewest reviews that a user needs to have a bias.")
-    ranking_m: _Weight = _setting(5.0, "Weight of the prior in a ranking, in reviews.")
+    formula: Literal["fairstars", "paper"] = _setting(
+        "fairstars", "fairstars, with the model's constants, or paper. The next settings adjust it."
+    )
+    bias_k: _Weight | None = _setting(None, "Shrinks the bias of users with few reviews.")
+    bias_min_reviews: _Count | None = _setting(None, "Fewest readable reviews for a bias.")
+    bias_min_businesses: _Count | None = _setting(None, "Fewest businesses reviewed for a bias.")
+    bias_max: Annotated[float, Meta(ge=0, le=4)] | None = _setting(
+        None, "Largest bias, in stars. 0 turns bias off."
+    )
+    bounded_votes: bool | None = _setting(None, "Hold each vote within 1 to 5: true or false.")
+    one_vote: bool | None = _setting(None, "Count only a user's newest review of a business.")
+    half_life: _Weight | None = _setting(None, "Months in which a vote's weight halves. 0: never.")
+    fade: _Share | None = _setting(None, "Least share of a vote's weight that a later vote leaves.")
+    surges: bool | None = _setting(None, "Hold down months with a surge of votes: true or false.")
+    ranking_m: _Weight | None = _setting(None, "Weight of the prior in a ranking, in votes.")
+    ranking_c: _Weight | None = _setting(None, "Weight of consensus in a business's prior.")
+    ranking_d: _Weight | None = _setting(None, "Weight of consensus beside each vote.")
+    ranking_t: _Share | None = _setting(None, "Share of a ranking that follows text, not stars.")
+    calibrate: bool | None = _setting(None, "Use the site's own mean star and mean residual.")
 
     metrics_host: str = _setting("127.0.0.1", "Address for a worker's /metrics and /health.")
     metrics_port: Annotated[int, Meta(ge=0, le=65535)] = _setting(

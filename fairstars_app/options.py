@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from fairstars.settings import Settings, variable
+from fairstars.settings import CONSTANTS, Settings, variable
 
 KAFKA = ("kafka", "topic", "scored_topic", "dead_topic")
 REDIS = ("redis_url", "redis_prefix")
-RULE = ("model", "bias_k", "bias_min_reviews", "ranking_m")
+RULE = ("model", "formula", *CONSTANTS)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
 

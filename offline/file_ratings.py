@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Deletion, Review, ScoredReview
+from fairstars.formula import Formula
 from fairstars.model import Model
-from fairstars.ratings import Rating, Rule, UserBias, recompute
+from fairstars.ratings import Rated, Rating, UserBias, rate_site, written_at
 from fairstars.versions import version
 from offline.history import as_history
 
@@ -21,21 +22,24 @@ def scored_batches(reviews: Iterable[Review], model: Model) -> Iterator[list[Sco
         yield model.score(batch)
 
 
-def rate(
-    events: Iterable[Review | Deletion], model: Model, rule: Rule
-) -> tuple[dict[str, Rating], dict[str, UserBias]]:
-    """The ratings and biases that publishing these events as history would leave in Redis."""
-    newest: dict[str, tuple[bytes, ScoredReview | None]] = {}
+def live_reviews(events: Iterable[Review | Deletion], model: Model) -> list[Rated]:
+    """The reviews that publishing these events as history would leave live."""
+    newest: dict[str, tuple[bytes, Rated | None]] = {}
     for batch in _batches(enumerate(as_history(events))):
         scores = iter(model.score([event for _, event in batch if isinstance(event, Review)]))
         for offset, event in batch:
-            scored = next(scores) if isinstance(event, Review) else None
-            if scored is not None:
-                scored.star_probabilities = None  # Most of its memory, and no part of a rating.
+            rated = Rated.of(next(scores), written_at(event)) if isinstance(event, Review) else None
             order = version(event, 0, 0, offset)
             if event.review_id not in newest or order > newest[event.review_id][0]:
-                newest[event.review_id] = order, scored
-    return recompute((scored for _, scored in newest.values() if scored is not None), rule)
+                newest[event.review_id] = order, rated
+    return [rated for _, rated in newest.values() if rated is not None]
+
+
+def rate(
+    events: Iterable[Review | Deletion], model: Model, formula: Formula
+) -> tuple[dict[str, Rating], dict[str, UserBias]]:
+    """The ratings and biases that publishing these events as history would leave in Redis."""
+    return rate_site(live_reviews(events, model), formula)
 
 
 def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:

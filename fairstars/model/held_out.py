@@ -19,27 +19,23 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(keys: np.ndarray, probabilities: np.ndarray) -> HeldOut:
-    order = np.argsort(keys)
-    return HeldOut(keys[order], np.rint(np.sqrt(probabilities[order]) * LEVELS).astype(np.uint8))
+    return HeldOut(keys, np.rint(np.sqrt(probabilities) * LEVELS).astype(np.uint8))
 
 
 @step
-def recall(held_out: HeldOut, key: np.uint64, out: np.ndarray) -> bool:
-    """If the text was trained on, write its five probabilities to `out`."""
-    row = _find(held_out.keys, key)
-    if row < 0:
-        return False
+def recall(held_out: HeldOut, row: int, out: np.ndarray) -> None:
+    """Write a training text's five probabilities to `out`."""
     total = 0.0
     for star in range(5):
         out[star] = np.float32(held_out.roots[row, star]) ** 2
         total += out[star]
     for star in range(5):
         out[star] /= total
-    return True
 
 
 @step
-def _find(keys: np.ndarray, key: np.uint64) -> int:
+def find(keys: np.ndarray, key: np.uint64) -> int:
+    """The row of a text that was trained on, or -1."""
     # Hashes are evenly spread, so interpolation needs about four looks where bisection needs 20.
     low, high = 0, len(keys) - 1
     while low <= high and keys[low] <= key <= keys[high]:

@@ -1,15 +1,16 @@
 """A loaded model."""
 
 from collections.abc import Sequence
-from itertools import repeat
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import ArrayLike
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Features, Review, ScoredReview
+from fairstars.formula import Formula, nearest
 from fairstars.model import folder
 from fairstars.model.explanation import Explanation, helpfulness_factors, star_phrases
 from fairstars.model.helpfulness import INPUT_COUNT
@@ -26,6 +27,8 @@ class Model:
         self.weights = weights
         self.id = manifest.id
         self.prior = manifest.prior
+        constants = asdict(manifest.constants) if manifest.constants else {}
+        self.formula = Formula(site_mean=nearest(self.prior * 1000), **constants)
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Self:
@@ -40,11 +43,10 @@ class Model:
     def score(self, reviews: Sequence[Review]) -> list[ScoredReview]:
         """Score reviews, in order. A review's result does not depend on the others."""
         counts, values, shares = score_batch(self.weights, *_texts_and_stars(reviews))
-        ari, comparatives, helpfulness, helpful, predicted = values.tolist()
+        ari, comparatives, helpfulness, helpful, predicted, consensus = values.tolist()
         features = map(Features, *counts.tolist(), ari, comparatives)
-        rows = zip(
-            reviews, predicted, shares.tolist(), helpfulness, helpful, features, repeat(self.id)
-        )
+        columns = predicted, shares.tolist(), helpfulness, helpful, features, consensus
+        model = self.id
         return [
             ScoredReview(
                 review.review_id,
@@ -57,8 +59,11 @@ class Model:
                 probability,
                 measures,
                 model,
+                others or 0.0,  # never -0.0
             )
-            for review, stars, probabilities, ratio, probability, measures, model in rows
+            for review, stars, probabilities, ratio, probability, measures, others in zip(
+                reviews, *columns, strict=True
+            )
         ]
 
     def explain(self, review: Review) -> Explanation:

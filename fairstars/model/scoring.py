@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fairstars.model.held_out import recall
+from fairstars.model.consensus import read_consensus, recall_consensus
+from fairstars.model.held_out import find, recall
 from fairstars.model.helpfulness import INPUT_COUNT, helpfulness_inputs, ratio_and_probability
 from fairstars.model.language import is_readable
 from fairstars.model.network import Network, forward
@@ -22,10 +23,10 @@ def score_batch(
     """Return three arrays, rounded for publishing.
 
     A column for each text of characters, words and sentences; a column for each of ARI,
-    comparative index, helpfulness, helpful probability and predicted stars (0 if the text is
-    unreadable); and a row for each of five star probabilities.
+    comparative index, helpfulness, helpful probability, predicted stars and consensus (both 0 if
+    the text is unreadable); and a row for each of five star probabilities.
     """
-    counts, values = np.empty((3, size(batch)), np.int64), np.zeros((5, size(batch)))
+    counts, values = np.empty((3, size(batch)), np.int64), np.zeros((6, size(batch)))
     probabilities = np.zeros((size(batch), 5))
     star_model, helpful_model = weights.stars, weights.helpfulness
     buffers = buffers_for(batch)
@@ -50,10 +51,15 @@ def score_batch(
 
         if not is_readable(weights.lexicon, buffers.text, buffers.tokens, tokens):
             continue
-        if not recall(weights.held_out, key, outputs):
+        row = find(weights.held_out.keys, key)
+        if row >= 0:
+            recall(weights.held_out, row, outputs)
+            consensus = recall_consensus(weights.consensus, row)
+        else:
             star_inputs(star_model.table, grams, measures, matches, star_in)
             star_probabilities(star_model.network, star_in, hidden, outputs)
-        values[4, i] = _rounded(expected_star(outputs), 1e3)
+            consensus = read_consensus(weights.consensus, star_model.table, matches)
+        values[4, i], values[5, i] = _rounded(expected_star(outputs), 1e3), _rounded(consensus, 1e3)
         for star in range(5):
             probabilities[i, star] = _rounded(outputs[star], 1e4)
     return counts, values, probabilities

@@ -121,11 +121,17 @@ def sum_parts(rows: np.ndarray, slots: np.ndarray, bounds: np.ndarray, sums: np.
 
 
 @step
-def read_heads(table: Table, sums: np.ndarray, out: np.ndarray) -> float:
-    """Write each head's output for the summed parts to `out`, and return their mass."""
+def mass_of(table: Table, sums: np.ndarray) -> float:
     mass = BASE_MASS
     for part in range(len(sums)):
         mass += sums[part, MASS] * table.scales[MASS]
+    return mass
+
+
+@step
+def read_heads(table: Table, sums: np.ndarray, out: np.ndarray) -> float:
+    """Write each head's output for the summed parts to `out`, and return their mass."""
+    mass = mass_of(table, sums)
     shrink = 1 / np.sqrt(mass)
     for head in range(len(out)):
         column, total = FIRST_HEAD + head, 0

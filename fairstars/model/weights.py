@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairstars.model.consensus import ConsensusHead
 from fairstars.model.held_out import HeldOut
 from fairstars.model.helpfulness import INPUT_COUNT, HelpfulnessModel
 from fairstars.model.language import LEXICON_SLOTS
@@ -18,6 +19,7 @@ class Weights(NamedTuple):
     lexicon: np.ndarray
     held_out: HeldOut
     typical_inputs: np.ndarray  # the mean helpfulness inputs, which explanations compare with
+    consensus: ConsensusHead
 
 
 def check_weights(weights: Weights) -> None:
@@ -31,6 +33,10 @@ def check_weights(weights: Weights) -> None:
     _check("held_out.roots", roots, "uint8", len(keys), 5)
     if (keys[1:] <= keys[:-1]).any() or not roots.any(axis=1).all():
         raise ValueError("held_out is out of order, or has an empty row")
+    head, has_head = weights.consensus, weights.consensus.weights.size > 0
+    _check("consensus.weights", head.weights, "int8", has_head * len(weights.stars.table.rows))
+    _check("consensus.line", head.line, "float32", 2)
+    _check("consensus.held_out", head.held_out, "int8", has_head * len(keys))
 
 
 def _check_model(name: str, model: StarModel | HelpfulnessModel, inputs: int, outputs: int) -> None:

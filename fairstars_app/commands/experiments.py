@@ -112,16 +112,16 @@ def evaluate(
 ) -> "Study":
     """Measure a model, and whether adjusted ratings help, on reviews that it has not seen.
 
-    Parts that need votes, dates or repeat users say so if the files have none.
+    Parts that need votes or repeat users say so if the files have none.
     """
     from fairstars.model import Model
-    from fairstars.ratings import Rule
+    from fairstars.ratings import RatingSettings
     from offline.evaluation import study
     from offline.reading import read_reviews
 
     model = Model.load(settings.model)
-    rule = Rule.of(settings, model.id, model.prior)
-    return study.evaluate(read_reviews(files, reading), model, rule, limit, seed)
+    formula = RatingSettings.of(settings, model).formula
+    return study.evaluate(read_reviews(files, reading), model, formula, limit, seed)
 
 
 @click.command()

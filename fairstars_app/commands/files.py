@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from fairstars.ratings import Rating, Rule, UserBias
+from fairstars.ratings import Rating, RatingSettings, UserBias
 from fairstars.settings import Settings
 from fairstars_app.options import KAFKA, REDIS, RULE, json_option, with_settings
 from fairstars_app.reading_options import with_reading
@@ -96,8 +96,8 @@ def ratings(
     if out is not None and (top or as_json):
         raise click.UsageError("--top and --json are for printing, and --out prints no ratings")
     model = Model.load(settings.model)
-    rule = Rule.of(settings, model.id, model.prior)
-    businesses, users = rate(read_events(files, reading), model, rule)
+    formula = RatingSettings.of(settings, model).formula
+    businesses, users = rate(read_events(files, reading), model, formula)
     best = sorted(businesses.values(), key=lambda one: (-one.ranking, one.business_id))[:top]
     if out is not None:
         _export(best, users.values(), out, extension)

@@ -19,6 +19,7 @@ from fairstars_app.tables import print_table
 
 if TYPE_CHECKING:
     from fairstars.model import Explanation
+    from fairstars.model.folder import Manifest
     from offline.reading import ReadOptions
     from offline.training.train import Report
 
@@ -37,13 +38,14 @@ if TYPE_CHECKING:
 def train(
     files: tuple[str, ...], out: str, seed: int, max_reviews: int, reading: ReadOptions
 ) -> None:
-    """Train the star and helpfulness models on your reviews."""
+    """Train the models, and fit the rating formula, on your reviews."""
     from offline.reading import read_reviews
     from offline.training.train import train_model
 
     reviews = read_reviews(files, reading)
     manifest, report = train_model(reviews, Path(out), seed=seed, limit=max_reviews)
     _print_report(report)
+    _print_rating(report, manifest)
     click.echo(f"\nWrote model {manifest.id} to {out}. Use it with --model {out}")
 
 
@@ -87,6 +89,35 @@ def _print_report(report: Report) -> None:
         ],
         digits=3,
     )
+
+
+def _print_rating(report: Report, manifest: Manifest) -> None:
+    from offline.training import consensus, constants
+
+    click.echo()
+    if not report.consensus:
+        click.echo(
+            f"No consensus head. One needs {consensus.MIN_BUSINESSES} businesses with two or more "
+            "reviews, whose words say what their other reviewers give."
+        )
+    if (fit := report.rating) is None:
+        outcome = (
+            f"A fit needs {constants.MIN_BUSINESSES} businesses with earlier and later reviews, so "
+            "ratings use the default constants"
+        )
+    else:
+        errors = [
+            ("fitted constants", fit.fitted_error),
+            ("default constants", fit.default_error),
+            ("Bayesian average", fit.bayesian_error),
+        ]
+        header = [f"Ranking ({fit.businesses:,} businesses)", "Error against later reviews"]
+        print_table(header, errors, digits=4)
+        outcome = "\nThe fit is not clearly better, so ratings use the default constants"
+        if fit.kept:
+            outcome = "\nRatings use the fitted constants"
+    values = msgspec.to_builtins(manifest.constants).items()
+    click.echo(f"{outcome}: {', '.join(f'{name} = {value:g}' for name, value in values)}.")
 
 
 @click.command()

@@ -1,132 +1,83 @@
-"""Does adjustment help? Predict a business's later mean from its first reviews."""
+"""Does adjustment help? Rate a site's earlier reviews, and compare with its later ones."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from fairstars.ratings import Rating, Rule, applied
-from offline.evaluation.residuals import Rated, paper_rule
-from offline.evaluation.statistics import grouped, mse_change
+from fairstars.formula import PAPER, Formula
+from fairstars.ratings import Rated, Rating, rate_site, thousandths
+from offline.evaluation.later import PLAIN, Later, oldest_first
+from offline.evaluation.statistics import estimate
 from offline.findings import Finding, Table, require
 from offline.findings.plots import Bars
 from offline.metrics import mse, spearman
 
-FIRST = 3
-FEWEST_LATER = 7
-# Koren's shrinkage of a user's offset in his baseline for the Netflix Prize.
-_KOREN_K = 10
-
-_Residual = Callable[[Rated], int | None]
-
-
-class _Histories:
-    """Each user's residuals, from which those of one business can be taken out."""
-
-    def __init__(self, rows: Sequence[Rated], residual: _Residual) -> None:
-        self._users: dict[str | None, list[int]] = defaultdict(lambda: [0, 0])
-        self._edges: dict[tuple[str | None, str], list[int]] = defaultdict(lambda: [0, 0])
-        for row in rows:
-            if row.user_id is not None and (value := residual(row)) is not None:
-                for totals in self._users[row.user_id], self._edges[row.user_id, row.business_id]:
-                    totals[0] += value
-                    totals[1] += 1
-
-    def rate(self, first: Sequence[Rated], residual: _Residual, rule: Rule) -> Rating:
-        """A business's rating as if `first` were all its reviews."""
-        business, bias_sum = first[0].business_id, 0
-        for user in (row.user_id for row in first if row.user_id is not None):
-            own = (residual(row) for row in first if row.user_id == user)
-            known = [value for value in own if value is not None]
-            (total, count), (here, count_here) = self._users[user], self._edges[user, business]
-            bias_sum += applied(
-                rule.bias(total - here + sum(known), count - count_here + len(known))
-            )
-        return rule.rating(business, len(first), sum(row.stars for row in first), bias_sum)
+EARLIER_SHARE = 0.8
+# Koren's baseline for the Netflix Prize, with his shrinkage of a user's offset.
+_KOREN = PAPER._replace(k=10.0, min_reviews=1, calibrate=True)
+_PAIRS = (
+    ("Fairstars adjusted", "Raw mean"),
+    ("Fairstars adjusted", "Paper's rule"),
+    ("Fairstars ranking", "Bayesian average"),
+    ("Fairstars ranking", "Koren baseline"),
+)
 
 
-def _plain(rows: Sequence[Rated], rule: Rule) -> Rating:
-    return rule.rating(rows[0].business_id, len(rows), sum(row.stars for row in rows), 0)
+def predictions(
+    earlier: Sequence[Rated], businesses: Sequence[str], formula: Formula
+) -> dict[str, list[float]]:
+    """What each method makes of the businesses, from the earlier reviews alone."""
 
+    def ratings(rows: Sequence[Rated], other: Formula) -> dict[str, Rating]:
+        return rate_site(rows, other._replace(site_mean=formula.site_mean))[0]
 
-def _text_residual(row: Rated) -> int | None:
-    return row.residual
-
-
-def _against(mean: Callable[[str], float]) -> _Residual:
-    """Koren's residual: stars less the business's shrunken mean. It reads no text."""
-    return lambda row: row.stars - round(mean(row.business_id) * 1000)
-
-
-def predictions(rows: Sequence[Rated], rule: Rule) -> tuple[np.ndarray, dict[str, list[float]]]:
-    """Each large enough business's later mean, and each method's prediction of it."""
-    businesses = grouped(rows, lambda row: row.business_id)
-    means = {business: _plain(own, rule).ranking for business, own in businesses.items()}
-    by_text = _Histories(rows, _text_residual)
-    by_stars = _Histories(rows, _against(means.__getitem__))
-    koren_rule = replace(rule, k=_KOREN_K, min_reviews=1)
-    later, methods = [], defaultdict(list)
-    for business, own in businesses.items():
-        dated = sorted((row for row in own if row.created_at is not None), key=_time)
-        if len(dated) < FIRST + FEWEST_LATER:
-            continue
-        first = dated[:FIRST]
-        plain, ours = _plain(first, rule), by_text.rate(first, _text_residual, rule)
-        koren = by_stars.rate(first, _against({business: plain.ranking}.__getitem__), koren_rule)
-        later.append(_plain(dated[FIRST:], rule).raw)
-        for method, value in {
-            "Raw mean": plain.raw,
-            "Paper's rule": by_text.rate(first, _text_residual, paper_rule(rule)).adjusted,
-            "Fairstars adjusted": ours.adjusted,
-            "Bayesian average": plain.ranking,
-            "Koren baseline": koren.ranking,
-            "Fairstars ranking": ours.ranking,
-        }.items():
-            methods[method].append(value)
-    return np.array(later), dict(methods)
-
-
-def _time(row: Rated) -> float:
-    return row.created_at or 0
-
-
-def adjustment(rows: Sequence[Rated], rule: Rule) -> Finding:
-    least = FIRST + FEWEST_LATER
-    require(sum(row.created_at is not None for row in rows), least, "reviews with a date")
-    require(sum(row.user_id is not None for row in rows), 1, "review with a user id")
-    later, methods = predictions(rows, rule)
-    require(len(later), 5, f"businesses with {least} or more dated reviews")
-    errors = {method: mse(later, values) ** 0.5 for method, values in methods.items()}
-    changes = [
-        (ours, other, mse_change(later, methods[other], methods[ours]))
-        for ours, other in (
-            ("Fairstars adjusted", "Raw mean"),
-            ("Fairstars ranking", "Bayesian average"),
-            ("Fairstars ranking", "Koren baseline"),
-        )
+    plain, ours = ratings(earlier, PLAIN), ratings(earlier, formula)
+    # Koren reads no text: a residual is stars less the business's shrunken mean.
+    by_stars = [
+        row._replace(residual=row.stars - thousandths(plain[row.business_id].ranking))
+        for row in earlier
     ]
+    paper, koren = ratings(earlier, PAPER), ratings(by_stars, _KOREN)
+    return {
+        "Raw mean": [plain[name].raw for name in businesses],
+        "Paper's rule": [paper[name].adjusted for name in businesses],
+        "Fairstars adjusted": [ours[name].adjusted for name in businesses],
+        "Bayesian average": [plain[name].ranking for name in businesses],
+        "Koren baseline": [koren[name].ranking for name in businesses],
+        "Fairstars ranking": [ours[name].ranking for name in businesses],
+    }
+
+
+def adjustment(rows: Sequence[Rated], formula: Formula, seed: int) -> Finding:
+    rows, cut = oldest_first(rows, seed), int(len(rows) * EARLIER_SHARE)
+    later = Later(rows[:cut], rows[cut:])
+    require(len(later.businesses), 5, "businesses with an earlier review and two later ones")
+    methods = predictions(rows[:cut], later.businesses, formula)
+    errors = {name: later.errors(values) for name, values in methods.items()}
+    means = {name: float(np.mean(each)) for name, each in errors.items()}
+    figures = [
+        (name, means[name], mse(later.means, values) ** 0.5, spearman(later.means, values))
+        for name, values in methods.items()
+    ]
+    changes = [(ours, other, estimate(errors[ours] - errors[other])) for ours, other in _PAIRS]
     verdicts = ("beats", "cannot be told from", "loses to")
     return Finding(
-        f"For {len(later):,} businesses with {least} or more dated reviews, the first {FIRST} "
-        "predict the raw mean of the rest. A user's bias comes from all their reviews except "
-        "that business's later ones. The last three methods shrink towards the prior "
-        f"({rule.prior:.2f} stars, with the weight of {rule.m:g} reviews); the first three do "
-        "not. Koren's baseline takes each user's offset from stars alone. Pulling any estimate "
-        "towards the middle lowers RMSE; Spearman says whether the order of businesses is better. "
-        "Margins are 95% intervals.",
+        f"The oldest {EARLIER_SHARE:.0%} of the reviews (without dates, a seeded draw) are rated. "
+        f"For {len(later.businesses):,} businesses with two or more later reviews, each rating is "
+        "compared with the mean of those. Error is the squared distance, less the later mean's own "
+        "noise and any shift that all share, so a perfect estimate scores 0; a business weighs as "
+        "its later reviews, up to 10. RMSE and Spearman are plain. The last three methods shrink "
+        f"towards the site's mean, the Bayesian average by {PLAIN.m:g} reviews. Koren's baseline "
+        "takes each user's offset from stars alone. Margins are 95% intervals.",
         [
-            Table(
-                "Methods",
-                ("Method", "RMSE", "Spearman"),
-                [(name, errors[name], spearman(later, values)) for name, values in methods.items()],
-            ),
+            Table("Methods", ("Method", "Error", "RMSE", "Spearman"), figures, digits=4),
             Table(
                 "Paired differences",
                 ("Method", "Against", "MSE change", "Margin"),
                 [(ours, other, *change) for ours, other, change in changes],
+                digits=4,
             ),
         ],
-        [Bars("Error in the later mean", "RMSE, in stars", "", errors, "Fairstars ranking")],
+        [Bars("Error against later reviews", "Squared stars", "", means, "Fairstars ranking")],
         " ".join(f'"{a}" {change.verdict(*verdicts)} "{b}".' for a, b, change in changes),
     )

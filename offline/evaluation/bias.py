@@ -1,13 +1,14 @@
 """How users' biases are spread, and whether a bias says anything about the next review."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from fairstars.ratings import Rule
-from offline.evaluation.residuals import Rated, biases, paper_rule, residuals_by_user
-from offline.evaluation.statistics import mse_change
+from fairstars.formula import PAPER, Formula, bias
+from fairstars.ratings import Rated, calibrated, site_totals
+from offline.evaluation.later import oldest_first
+from offline.evaluation.residuals import biases, readable
+from offline.evaluation.statistics import grouped, mse_change
 from offline.findings import Cell, Finding, Table, require
 from offline.findings.plots import Histogram
 from offline.metrics import mse
@@ -25,35 +26,42 @@ def bias_histogram(title: str, values: Sequence[float]) -> Histogram:
     return Histogram(title, "Bias in stars (harsh to generous)", "Users", values)
 
 
-def bias_spread(rows: Sequence[Rated], rule: Rule) -> Finding:
-    rules = {"Fairstars": rule, "Paper's rule": paper_rule(rule)}
+def bias_spread(rows: Sequence[Rated], formula: Formula) -> Finding:
+    rules = {"Fairstars": formula, "Paper's rule": PAPER}
     found = {name: values for name, each in rules.items() if (values := biases(rows, each))}
     require(len(found.get("Fairstars", ())), 1, "user with a bias")
     return Finding(
-        f"A bias is the sum of a user's residuals / (n + {rule.k:g}), for n of "
-        f"{rule.min_reviews} or more. The paper's rule is the plain mean, for n above 5.",
+        f"A bias is the sum of a user's n residuals / (n + {formula.k:g}), at most "
+        f"{formula.max_bias:g} stars either way, once they have reviewed {formula.min_businesses} "
+        "or more businesses. The paper's rule is the plain mean, for n above 5.",
         [Table("Spread", ("Rule", *SPREAD_HEADER), [(n, *spread(v)) for n, v in found.items()])],
         [bias_histogram(name, values) for name, values in found.items()],
     )
 
 
-def bias_persistence(rows: Sequence[Rated], rule: Rule) -> Finding:
-    ordered = sorted(rows, key=lambda row: row.created_at or 0)
-    users = [values for values in residuals_by_user(ordered).values() if len(values) > 1]
-    require(len(users), 20, "users with two or more reviews")
-    last = np.array([values[-1] for values in users]) / 1000
-    rules = {"Paper's rule": paper_rule(rule), "Fairstars": rule}
-    rules |= {f"With k = {k}": replace(rule, k=k) for k in _OTHER_K if k != rule.k}
+def bias_persistence(rows: Sequence[Rated], formula: Formula, seed: int) -> Finding:
+    formula = calibrated(formula, site_totals(rows))
+    by_user = grouped(oldest_first(readable(rows), seed), lambda row: row.user_id)
+    users = [own for own in by_user.values() if _businesses(own[:-1]) >= formula.min_businesses]
+    require(len(users), 20, f"users with a review after {formula.min_businesses} businesses")
+    last = np.array([own[-1].residual - formula.site_residual for own in users]) / 1000
+    rules = {"Paper's rule": PAPER._replace(site_residual=formula.site_residual)}
+    rules["Fairstars"] = formula
+    rules |= {f"With k = {k}": formula._replace(k=k) for k in _OTHER_K if k != formula.k}
+    histories = [
+        (sum(row.residual for row in own[:-1]), len(own) - 1, _businesses(own[:-1]))
+        for own in users
+    ]
     guesses = {"No bias": np.zeros(len(users))} | {
-        name: np.array([each.bias(sum(values[:-1]), len(values) - 1) for values in users]) / 1000
+        name: np.array([bias(each, *history) for history in histories]) / 1000
         for name, each in rules.items()
     }
     changes = {name: mse_change(last, 0, guess) for name, guess in guesses.items()}
     verdict = changes["Fairstars"].verdict("better than", "no better or worse than", "worse than")
     return Finding(
-        f"For {len(users):,} users with two or more reviews, the bias from their other reviews "
-        "predicts the residual of their last (of any one, without dates). Margins are 95% "
-        f"intervals. Fairstars has k = {rule.k:g}, which --bias-k sets.",
+        f"For {len(users):,} users who had a bias before their last review (any one, without "
+        "dates), that bias predicts its residual. Margins are 95% intervals. Fairstars has "
+        f"k = {formula.k:g}, which --bias-k sets.",
         [
             Table(
                 "Last residual",
@@ -63,3 +71,7 @@ def bias_persistence(rows: Sequence[Rated], rule: Rule) -> Finding:
         ],
         answer=f"A user's bias predicts their next residual {verdict} assuming no bias.",
     )
+
+
+def _businesses(rows: Sequence[Rated]) -> int:
+    return len({row.business_id for row in rows})

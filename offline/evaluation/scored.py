@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairstars.events import Review, ScoredReview
+from fairstars.formula import Formula
 from fairstars.model import Model
-from fairstars.ratings import Rule
-from offline.evaluation.residuals import Rated, rated
+from fairstars.ratings import Rated, written_at
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,11 @@ class Scored:
     """Reviews and their scores, in the same seeded order."""
 
     model: Model
-    rule: Rule
+    formula: Formula
     seed: int
     reviews: list[Review]
     scores: list[ScoredReview]
 
     @cached_property
     def rated(self) -> list[Rated]:
-        return rated(self.reviews, (score.predicted_stars for score in self.scores))
+        return list(map(Rated.of, self.scores, map(written_at, self.reviews)))

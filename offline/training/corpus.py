@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from fairstars.events import Review
+from fairstars.ratings import written_at
 from fairstars.text.batch import Batch, encode, pack, size
 from fairstars.text.compiled import kernel
 from fairstars.text.scan import buffers_for, scan_text
@@ -22,11 +23,13 @@ _CHUNK = 5000
 
 @dataclass(frozen=True)
 class Corpus:
-    """One array for each field, with an entry for each review."""
+    """One array for each field, with an entry for each review, in the order of `keys`."""
 
     texts: np.ndarray  # of bytes objects
     keys: np.ndarray
     users: np.ndarray  # hashes; an anonymous review is a user of its own
+    businesses: np.ndarray  # hashes
+    written: np.ndarray
     stars: np.ndarray
     helpful_votes: np.ndarray
     total_votes: np.ndarray
@@ -51,10 +54,15 @@ class Corpus:
         return self.helpful_votes / np.maximum(self.total_votes, 1)
 
     def folds(self, seed: int) -> np.ndarray:
-        """Each review's fold. Users are dealt out, most active first, so that folds are even."""
-        _, user, counts = np.unique(self.users, return_inverse=True, return_counts=True)
-        order = np.lexsort((np.random.default_rng(seed).random(len(counts)), -counts))
-        return (np.argsort(order) % FOLDS)[user]
+        """Each review's fold, by user."""
+        return deal(self.users, FOLDS, seed)
+
+
+def deal(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each item's fold. Groups are dealt out whole, largest first, so that folds are even."""
+    _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.lexsort((np.random.default_rng(seed).random(len(counts)), -counts))
+    return (np.argsort(order) % folds)[group]
 
 
 @dataclass
@@ -121,6 +129,8 @@ def _read_chunk(reviews: list[Review]) -> tuple[Corpus, np.ndarray]:
         np.array(texts, object),
         keys,
         np.array(users, np.uint64),
+        np.array([*map(zlib.crc32, encode([review.business_id for review in reviews]))], np.uint32),
+        np.array([written_at(review) for review in reviews], np.int64),
         np.array([review.stars for review in reviews], np.float64),
         np.array([review.helpful_votes or 0 for review in reviews], np.int64),
         np.array([review.total_votes or 0 for review in reviews], np.int64),

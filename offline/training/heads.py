@@ -65,7 +65,7 @@ def fit_table(
     for fold in range(FOLDS):
         chosen = np.flatnonzero(folds != fold)
         rates = _rates(count_slots(bags, chosen, classes, len(rows)), len(chosen), heads)
-        weights, intercepts = _solve(bags, Problem(targets, costs, hinged, rates), chosen, random)
+        weights, intercepts = solve(bags, Problem(targets, costs, hinged, rates), chosen, random)
         inputs.append(inputs_of(_quantised(rows, weights, intercepts), corpus[folds == fold]))
         all_weights += weights / FOLDS
         all_intercepts += intercepts / FOLDS
@@ -101,9 +101,10 @@ def _rates(counts: np.ndarray, reviews: int, heads: Sequence[Head]) -> np.ndarra
     return np.ascontiguousarray(rates.T)
 
 
-def _solve(
+def solve(
     bags: Bags, problem: Problem, chosen: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and intercepts of every lane, fitted on the chosen reviews."""
     duals, weights = np.zeros_like(problem.targets), np.zeros_like(problem.rates)
     intercepts = np.zeros(WIDTH, np.float32)
     for _ in range(EPOCHS):

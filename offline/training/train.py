@@ -1,4 +1,4 @@
-"""Train both models from reviews, check them on held-out users, and save them."""
+"""Train the models and the rating's constants, check them on held-out reviews, and save them."""
 
 import os
 from collections.abc import Iterable
@@ -23,6 +23,8 @@ from offline.metrics import (
     star_figures,
     whole_stars,
 )
+from offline.training.consensus import fit_consensus
+from offline.training.constants import Fit, fit_constants, rated_sample
 from offline.training.corpus import FOLDS, MAX_REVIEWS, Corpus, Tally, gather
 from offline.training.helpfulness import fit_helpfulness
 from offline.training.lexicon import fit_lexicon
@@ -45,6 +47,8 @@ class Report:
     stars_starter: StarFigures | None  # None if it cannot read the language
     helpfulness: HelpfulnessFigures | None  # None if the starter's model was kept
     helpfulness_baseline: HelpfulnessFigures | None
+    consensus: bool  # the model has the head
+    rating: Fit | None  # None if too few businesses have earlier and later reviews
 
 
 def train_model(
@@ -63,7 +67,8 @@ def train_model(
     has_votes = len(voted) >= MIN_VOTED and len(np.unique(voted.users)) >= FOLDS
 
     helpful_figures = helpful_baseline = None
-    progress = tqdm(desc="Training", total=_STEPS * (1 + has_votes), unit="step", disable=None)
+    steps = _STEPS * (1 + has_votes) + 2  # then the consensus head, and the constants
+    progress = tqdm(desc="Training", total=steps, unit="step", disable=None)
     # The matrices are so small that threads only slow them down.
     with progress, threadpool_limits(1):
         stars, probabilities = fit_stars(corpus, seed, progress.update)
@@ -74,6 +79,11 @@ def train_model(
         else:
             starter = Model.load().weights
             helpfulness, typical = starter.helpfulness, starter.typical_inputs
+        predicted = probabilities @ np.arange(1, 6)
+        consensus = fit_consensus(corpus, stars.table, predicted, seed)
+        progress.update()
+        constants, fit = fit_constants(rated_sample(corpus, predicted, consensus), seed)
+        progress.update()
 
     report = Report(
         seed,
@@ -84,11 +94,14 @@ def train_model(
         _starter_figures(corpus),
         helpful_figures,
         helpful_baseline,
+        consensus.weights.size > 0,
+        fit,
     )
-    weights = Weights(stars, helpfulness, lexicon, hold_out(corpus.keys, probabilities), typical)
+    held_out = hold_out(corpus.keys, probabilities)
+    weights = Weights(stars, helpfulness, lexicon, held_out, typical, consensus)
     prior = round(float(corpus.stars.mean()), 3)
     training = {name: value for name, value in asdict(report).items() if name != "stars_starter"}
-    return folder.save(out, weights, prior, training), report
+    return folder.save(out, weights, prior, constants, training), report
 
 
 def _check_destination(out: Path) -> None:
@@ -98,7 +111,8 @@ def _check_destination(out: Path) -> None:
         raise FairstarsError(f"cannot write the model to {out}: {nearest} is not a folder")
     if not os.access(nearest, os.W_OK):
         raise FairstarsError(f"cannot write the model to {out}: {nearest} is not writable")
-    if (out / folder.MANIFEST).exists() and not (out / folder.ARRAYS).exists():
+    has_arrays = (out / folder.ARRAYS).exists() or any(out.glob(folder.STAGED))
+    if (out / folder.MANIFEST).exists() and not has_arrays:
         raise FairstarsError(f"{out} has a {folder.MANIFEST} that is not a model's")
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from fairstars.ratings import Rule
+from fairstars.formula import PAPER
 from offline.evaluation.bias import SPREAD_HEADER, bias_histogram, spread
-from offline.evaluation.residuals import biases, paper_rule, rated
+from offline.evaluation.residuals import biases, rated
 from offline.evaluation.sampling import author
 from offline.findings import Finding, Table, require
 from offline.papers.bias.data import Data
@@ -16,9 +16,8 @@ _FOLDS = 5
 
 
 def bias(data: Data) -> Finding:
-    rule = paper_rule(Rule(SVM.name, prior=float(data.stars.mean())))
-    active = int((data.users.getnnz(axis=0) >= rule.min_reviews).sum())
-    require(active, _FOLDS, f"users with {rule.min_reviews} or more reviews")
+    active = int((data.users.getnnz(axis=0) >= PAPER.min_reviews).sum())
+    require(active, _FOLDS, f"users with {PAPER.min_reviews} or more reviews")
     SVM.require_classes(data)
     everything = np.arange(len(data.reviews))
     unseen = np.zeros(len(everything))
@@ -30,7 +29,7 @@ def bias(data: Data) -> Finding:
         "Mostly seen in training": SVM.predict(data, NEGATION, False, data.train, everything)[1],
         "Seen, with user id": SVM.predict(data, NEGATION, True, data.train, everything)[1],
     }
-    found = {name: biases(rated(data.reviews, guess), rule) for name, guess in guesses.items()}
+    found = {name: biases(rated(data.reviews, guess), PAPER) for name, guess in guesses.items()}
     deviations = [np.std(values) for values in found.values()]
     return Finding(
         "A bias is the mean of (stars - the linear SVM's star) for a user with more than 5 "

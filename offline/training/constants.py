@@ -1,0 +1,150 @@
+"""Fit the rating formula's constants: rate earlier reviews, and compare with later ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from fairstars.formula import UNDATED, Formula, Month, month_of, pool, rank, weigh
+from fairstars.model.consensus import HELD_OUT_UNIT, ConsensusHead
+from fairstars.model.folder import Constants
+from fairstars.ratings import Rated, calibrated, count_votes, recompute, site_totals
+from offline.evaluation.later import PLAIN, Later, oldest_first
+from offline.evaluation.statistics import estimate
+from offline.training.corpus import Corpus
+
+MIN_BUSINESSES = 100  # with earlier and later reviews
+_MAX_REVIEWS = 200_000
+_CUTS = (0.6, 0.8), (0.8, 1.0)  # the shares of the reviews at which "later" begins and ends
+_HALF_LIVES = 24.0, 6.0, 12.0, 48.0, 0.0
+_LOWEST, _HIGHEST = np.array([2.0, 0, 0, 0]), np.array([40.0, 6, 1.5, 0.75])  # m, c, d and t
+# Moving a constant across its whole range must buy this much squared error.
+_STIFFNESS = 5.0
+# How far one new vote may move a business of 10 to 200 votes, as a multiple of a Bayesian average.
+_MAX_REACH = 1.4
+
+_Pooled = list[tuple[float, float, float, float]]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Each error is against later reviews, as `Later` measures it."""
+
+    businesses: int
+    bayesian_error: float
+    default_error: float
+    fitted_error: float
+    kept: bool  # the fit was clearly better than the defaults
+
+
+class _Cut:
+    """The ratings at one moment, and the reviews that followed."""
+
+    def __init__(self, rows: Sequence[Rated], start: float, end: float, formula: Formula) -> None:
+        first, last = int(len(rows) * start), int(len(rows) * end)
+        self._earlier = rows[:first]
+        self.later = Later(self._earlier, rows[first:last])
+        self._formula = calibrated(formula, site_totals(self._earlier))
+        self._months = count_votes(self._earlier, self._formula)[0]
+
+    def pooled(self, half_life: float) -> _Pooled:
+        formula = self._formula._replace(half_life=half_life)
+        return [_pooled(formula, self._months[name]) for name in self.later.businesses]
+
+    def rankings(self, pooled: _Pooled, values: Sequence[float]) -> np.ndarray:
+        m, c, d, t = map(float, values)
+        formula = self._formula._replace(m=m, c=c, d=d, t=t)
+        return np.array([rank(formula, *sums) for sums in pooled]) / 1000
+
+    def bayesian(self) -> list[float]:
+        ratings = recompute(self._earlier, PLAIN._replace(site_mean=self._formula.site_mean))[0]
+        return [ratings[name].ranking for name in self.later.businesses]
+
+
+def rated_sample(corpus: Corpus, predicted: np.ndarray, head: ConsensusHead) -> list[Rated]:
+    """The training reviews with their out-of-fold scores: of some businesses, if there are many."""
+    consensus = head.held_out * HELD_OUT_UNIT if head.held_out.size else np.zeros(len(corpus))
+    chosen = np.argsort(corpus.businesses, kind="stable")[:_MAX_REVIEWS]
+    scores = np.rint(1000 * np.stack([corpus.stars, corpus.stars - predicted, consensus]))
+    names = (column[chosen].astype(str).tolist() for column in (corpus.users, corpus.businesses))
+    numbers = scores[:, chosen].astype(int).tolist()
+    return list(map(Rated, *names, corpus.written[chosen].tolist(), *numbers))
+
+
+def fit_constants(rows: Sequence[Rated], seed: int) -> tuple[Constants, Fit | None]:
+    """The constants to use, and how the fit went. With too few businesses there is none."""
+    rows, formula = oldest_first(rows, seed), Formula()
+    defaults = Constants(formula.m, formula.c, formula.d, formula.t, formula.half_life)
+    cuts = [cut for span in _CUTS if (cut := _Cut(rows, *span, formula)).later.businesses]
+    names, business = np.unique([n for cut in cuts for n in cut.later.businesses], False, True)
+    if len(names) < MIN_BUSINESSES:
+        return defaults, None
+
+    def errors(constants: Constants) -> np.ndarray:
+        ratings = (cut.rankings(cut.pooled(constants.half_life), _tuned(constants)) for cut in cuts)
+        return np.concatenate([c.later.errors(r) for c, r in zip(cuts, ratings, strict=True)])
+
+    dated = any(row.written != UNDATED for row in rows[: int(len(rows) * _CUTS[-1][0])])
+    least_m = _least_m(rows, formula)
+    half_lives = [h for h in (_HALF_LIVES if dated else [formula.half_life]) if h in least_m]
+    fits = [_fit(cuts, half_life, least_m[half_life], defaults) for half_life in half_lives]
+    best = min(fits, key=lambda fit: fit[0])[1]
+    before, after = errors(defaults), errors(best)
+    change = estimate(np.bincount(business, after - before))
+    bayesian = np.concatenate([cut.later.errors(cut.bayesian()) for cut in cuts])
+    means = (float(each.mean()) for each in (bayesian, before, after))
+    fit = Fit(len(names), *means, kept=change.mean < -change.margin)
+    return best if fit.kept else defaults, fit
+
+
+def _tuned(constants: Constants) -> np.ndarray:
+    return np.array([constants.m, constants.c, constants.d, constants.t])
+
+
+def _pooled(formula: Formula, months: list[Month]) -> tuple[float, float, float, float]:
+    weigh(formula, months)
+    return pool(formula, months)
+
+
+def _fit(
+    cuts: list[_Cut], half_life: float, least_m: float, defaults: Constants
+) -> tuple[float, Constants]:
+    pooled, start = [cut.pooled(half_life) for cut in cuts], _tuned(defaults)
+
+    def misses(values: np.ndarray) -> np.ndarray:
+        pairs = zip(cuts, pooled, strict=True)
+        found = [cut.later.misses(cut.rankings(sums, values.tolist())) for cut, sums in pairs]
+        return np.concatenate([*found, _STIFFNESS**0.5 * (values - start) / (_HIGHEST - _LOWEST)])
+
+    lowest = np.array([least_m, *_LOWEST[1:]])
+    result = least_squares(
+        misses, start.clip(lowest), bounds=(lowest, _HIGHEST), x_scale=_HIGHEST, ftol=1e-5
+    )
+    m, c, d, t = result.x.round(2).tolist()
+    return result.cost, Constants(m, c, d, t, half_life)
+
+
+def _least_m(rows: Sequence[Rated], formula: Formula) -> dict[float, float]:
+    """For each half-life, the least m that limits one new vote's reach. Some may have none.
+
+    Where the defaults already reach further than the limit, a fit may reach as far as they do.
+    """
+    newest = month_of(rows[-1].written)
+    fresh = Month(newest + 1, votes=1, vote_sum=formula.site_mean)
+    sized = [
+        (votes, [*months, fresh])
+        for months in count_votes(rows, formula)[0].values()
+        if 10 <= (votes := sum(month.votes for month in months)) <= 200
+    ]
+    if not sized:
+        return dict.fromkeys(_HALF_LIVES, _LOWEST[0])
+    weights = {
+        h: np.array([_pooled(formula._replace(half_life=h), months)[0] for _, months in sized])
+        for h in _HALF_LIVES
+    }
+    bayesian = np.mean([1 / (votes + 1 + PLAIN.m) for votes, _ in sized])
+    limit = max(_MAX_REACH * bayesian, np.mean(1 / (weights[formula.half_life] + formula.m)))
+    steps = np.arange(_LOWEST[0], _HIGHEST[0], 0.25)
+    allowed = {h: [m for m in steps if np.mean(1 / (weights[h] + m)) <= limit] for h in weights}
+    return {h: float(found[0]) for h, found in allowed.items() if found}
