@@ -42,6 +42,8 @@ class Formula(NamedTuple):
     site_residual: int = 0
 
 
+# For a model with no consensus head. On its own, `t` made rankings worse on most sites.
+HEADLESS = Formula(c=0.0, d=0.0, t=0.0)
 # The rule of Yan, Ji and Li: the mean of stars less bias, where a bias is a plain mean residual.
 PAPER = Formula(
     k=0.0,
@@ -156,24 +158,26 @@ def is_surge(votes: int, gap: float, earlier: float, least: float) -> bool:
 def hold_surges(formula: Formula, months: Sequence[Month]) -> None:
     """Set `held`, and set `weight` to the number of votes that the month counts as."""
     level = earlier = usual = 0.0  # the recent mean, the votes behind it, and a month's votes
-    seen, straddled = 0, False
+    seen, straddles = 0, False
     for index in range(len(months)):
         month = months[index]
         gap = vote_total(formula, month) / month.votes - level
-        surge = straddled or is_surge(month.votes, gap, earlier, _SURGE * usual)
-        straddled = False
+        continues, straddles = straddles, False
         if index + 1 < len(months) and months[index + 1].month == month.month + 1:
             after = months[index + 1]
             gap_after = vote_total(formula, after) / after.votes - level
             votes = month.votes + after.votes
             both = (month.votes * gap + after.votes * gap_after) / votes
-            straddled = (
+            straddles = (
                 not (month.accepted or after.accepted)
                 and (min(gap, gap_after) > 1000 or max(gap, gap_after) < -1000)
                 and is_surge(votes, both, earlier, (_SURGE + 1) * usual)
             )
-        month.held = (surge or straddled) and month.votes > usual and not month.accepted
-        month.weight = usual if month.held else month.votes
+        # A surge counts as one usual month, even if it lies across two.
+        allowed = usual / 2 if continues or straddles else usual
+        surge = continues or straddles or is_surge(month.votes, gap, earlier, _SURGE * usual)
+        month.held = surge and month.votes > usual and not month.accepted
+        month.weight = allowed if month.held else month.votes
         level += gap * month.weight / (earlier + month.weight)
         earlier, seen = min(earlier + month.weight, _RECENT_VOTES), min(seen + 1, _RECENT_MONTHS)
         if index == 0:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Features, Review, ScoredReview
-from fairstars.formula import Formula, nearest
+from fairstars.formula import HEADLESS, nearest
 from fairstars.model import folder
 from fairstars.model.explanation import Explanation, helpfulness_factors, star_phrases
 from fairstars.model.helpfulness import INPUT_COUNT
@@ -28,7 +28,7 @@ class Model:
         self.id = manifest.id
         self.prior = manifest.prior
         constants = asdict(manifest.constants) if manifest.constants else {}
-        self.formula = Formula(site_mean=nearest(self.prior * 1000), **constants)
+        self.formula = HEADLESS._replace(site_mean=nearest(self.prior * 1000), **constants)
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Self:

@@ -23,6 +23,7 @@ _LOWEST, _HIGHEST = np.array([2.0, 0, 0, 0]), np.array([40.0, 6, 1.5, 0.75])  # 
 _STIFFNESS = 5.0
 # How far one new vote may move a business of 10 to 200 votes, as a multiple of a Bayesian average.
 _MAX_REACH = 1.4
+_ONE_SIDED = 1.645 / 1.96  # turns a 95% interval into a 95% bound
 
 _Pooled = list[tuple[float, float, float, float]]
 
@@ -72,9 +73,11 @@ def rated_sample(corpus: Corpus, predicted: np.ndarray, head: ConsensusHead) -> 
     return list(map(Rated, *names, corpus.written[chosen].tolist(), *numbers))
 
 
-def fit_constants(rows: Sequence[Rated], seed: int) -> tuple[Constants, Fit | None]:
-    """The constants to use, and how the fit went. With too few businesses there is none."""
-    rows, formula = oldest_first(rows, seed), Formula()
+def fit_constants(
+    rows: Sequence[Rated], formula: Formula, seed: int
+) -> tuple[Constants, Fit | None]:
+    """The constants to use, and how the fit went, if there was one. `formula` has the defaults."""
+    rows = oldest_first(rows, seed)
     defaults = Constants(formula.m, formula.c, formula.d, formula.t, formula.half_life)
     cuts = [cut for span in _CUTS if (cut := _Cut(rows, *span, formula)).later.businesses]
     names, business = np.unique([n for cut in cuts for n in cut.later.businesses], False, True)
@@ -94,7 +97,7 @@ def fit_constants(rows: Sequence[Rated], seed: int) -> tuple[Constants, Fit | No
     change = estimate(np.bincount(business, after - before))
     bayesian = np.concatenate([cut.later.errors(cut.bayesian()) for cut in cuts])
     means = (float(each.mean()) for each in (bayesian, before, after))
-    fit = Fit(len(names), *means, kept=change.mean < -change.margin)
+    fit = Fit(len(names), *means, kept=change.mean < -_ONE_SIDED * change.margin)
     return best if fit.kept else defaults, fit
 
 

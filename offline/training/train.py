@@ -11,7 +11,9 @@ from tqdm import tqdm
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Review
+from fairstars.formula import HEADLESS, Formula
 from fairstars.model import Model, folder
+from fairstars.model.consensus import NO_HEAD
 from fairstars.model.held_out import hold_out
 from fairstars.model.scoring import score_batch
 from fairstars.model.weights import Weights
@@ -82,7 +84,8 @@ def train_model(
         predicted = probabilities @ np.arange(1, 6)
         consensus = fit_consensus(corpus, stars.table, predicted, seed)
         progress.update()
-        constants, fit = fit_constants(rated_sample(corpus, predicted, consensus), seed)
+        defaults = HEADLESS if consensus is NO_HEAD else Formula()
+        constants, fit = fit_constants(rated_sample(corpus, predicted, consensus), defaults, seed)
         progress.update()
 
     report = Report(
@@ -94,7 +97,7 @@ def train_model(
         _starter_figures(corpus),
         helpful_figures,
         helpful_baseline,
-        consensus.weights.size > 0,
+        consensus is not NO_HEAD,
         fit,
     )
     held_out = hold_out(corpus.keys, probabilities)
