@@ -44,7 +44,7 @@ def test_evaluate_reports_the_models_real_errors(reviews, saved):
 
 
 def test_evaluate_uses_the_bias_settings(reviews, saved):
-    methods = figures("evaluate", saved(reviews), "--bias-k", "0", "--bias-min-reviews", "6")
+    methods = figures("evaluate", saved(reviews), "--formula", "paper")
     errors = {row["method"]: row["rmse"] for row in methods["does_adjustment_help"]["methods"]}
     assert errors["Fairstars adjusted"] == errors["Paper's rule"] != errors["Raw mean"]
 
@@ -56,8 +56,8 @@ def test_evaluate_uses_the_bias_settings(reviews, saved):
             ["helpful_votes", "total_votes"],
             {"helpfulness", "importances", "ranking_within_a_business"},
         ),
-        (["created_at"], {"does_adjustment_help"}),
-        (["user_id"], {"bias", "does_bias_last", "does_adjustment_help"}),
+        (["created_at"], set()),
+        (["user_id"], {"bias", "does_bias_last"}),
     ],
 )
 def test_only_the_parts_that_lack_data_are_left_out(without, saved, fields, parts):

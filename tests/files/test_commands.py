@@ -60,7 +60,20 @@ def test_ratings_prints_the_best_first_and_keeps_ids_from_driving_the_terminal(w
     assert header == ["business_id", "count", "raw", "adjusted", "ranking"]
     assert (top[:4], low[0]) == (["\\x1b[2Jtop", "2", "4.50", "4.50"], "low")
     [best] = parsed(run("ratings", file, "--top", 1, "--json").stdout)
-    assert best["ranking"] == pytest.approx((9 + 5 * starter().prior) / 7, abs=0.001)
+    site_mean = round((10 + 100 * starter().prior) / 103, 2)
+    assert best["ranking"] == pytest.approx((9 + 5 * site_mean) / 7, abs=0.001)
+
+
+def test_ratings_follows_dates_and_counts_a_person_once(write):
+    rows = ["sku,user_id,rating,created_at", "a,,1,2018-01-01", "a,me,2,2026-01-01"]
+    file = write("\n".join([*rows, "a,me,5,2026-01-02"]))
+
+    def adjusted(*options):
+        return parsed(run("ratings", file, "--json", *options).stdout)[0]["adjusted"]
+
+    assert adjusted() == round((0.97 + 5) / 1.97, 3)
+    assert adjusted("--half-life", 0) == 3
+    assert adjusted("--formula", "paper") == 2.667
 
 
 def test_a_published_file_gives_the_ratings_of_the_file(settings, write, tmp_path):

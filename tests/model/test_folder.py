@@ -2,14 +2,18 @@
 
 import hashlib
 import json
+import os
 import shutil
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fairstars.errors import FairstarsError
+from fairstars.events import Review
 from fairstars.model import Model
-from fairstars.model.folder import ARRAYS, MANIFEST, STARTER
+from fairstars.model.folder import ARRAYS, MANIFEST, STARTER, load, save
 
 
 @pytest.fixture
@@ -28,6 +32,56 @@ def test_the_id_follows_the_content(folder, trained_folder, starter):
     assert Model.load(folder).id != Model.load(trained_folder).id
 
 
+def test_a_format_1_folder_keeps_its_id_and_has_no_consensus(starter):
+    assert (starter.manifest.format, starter.id) == (1, "7a0a0ca978f7")
+    [scored] = starter.score([Review("r", "b", 5, text="A lovely quiet room by the beach.")])
+    assert scored.predicted_stars > 4
+    assert scored.consensus == 0
+
+
+class Crash(BaseException):
+    pass
+
+
+def save_another(folder, prior):
+    manifest, weights = load(folder)
+    changed = weights._replace(typical_inputs=weights.typical_inputs + 1)
+    return save(folder, changed, prior, manifest.constants, {})
+
+
+def test_a_crash_at_any_step_of_a_replacement_leaves_one_whole_model(folder, monkeypatch):
+    sync, found = os.fsync, []
+    for last in count():
+        steps, before = count(), load(folder)[0].prior
+
+        def crashing(descriptor, steps=steps, last=last):
+            if next(steps) == last:
+                raise Crash
+            sync(descriptor)
+
+        monkeypatch.setattr(os, "fsync", crashing)
+        try:
+            save_another(folder, 1 + last / 10)
+            break
+        except Crash:
+            found.append({before: "old", 1 + last / 10: "new"}[load(folder)[0].prior])
+    assert found == ["old", "old", "old", "new", "new"]
+    assert sorted(path.name for path in folder.iterdir()) == [ARRAYS, MANIFEST]
+
+
+def test_a_reader_that_a_replacement_overtakes_gets_the_new_model(folder, monkeypatch):
+    read, saved = Path.read_bytes, []
+
+    def overtaken(path):
+        content = read(path)
+        monkeypatch.undo()
+        saved.append(save_another(folder, 1.5))
+        return content
+
+    monkeypatch.setattr(Path, "read_bytes", overtaken)
+    assert [load(folder)[0]] == saved
+
+
 def test_the_starter_is_under_10_mb():
     assert sum(path.stat().st_size for path in STARTER.iterdir()) < 10_000_000
 
@@ -41,6 +95,7 @@ def test_the_starter_is_under_10_mb():
         (lambda folder: (folder / MANIFEST).write_text("{"), "damaged: manifest.json"),
         (lambda folder: (folder / ARRAYS).write_bytes(b"PK"), "checksum"),
         (lambda folder: edit_manifest(folder, prior=9), "prior"),
+        (lambda folder: edit_manifest(folder, constants={"m": -1}), "constants.m"),
         (lambda folder: edit_manifest(folder, format=99, prior="moved"), "newer Fairstars"),
     ],
 )
@@ -57,6 +112,8 @@ def test_damage_is_named(folder, damage, cause):
         ("stars.table.rows", lambda array: array[:-1], "stars.table.rows is int8"),
         ("stars.network.first", lambda array: array * np.nan, "NaN"),
         ("held_out.keys", lambda array: array[::-1], "out of order"),
+        ("consensus.weights", lambda array: np.ones(64, np.int8), "consensus.weights is int8"),
+        ("consensus.held_out", lambda array: np.ones(1, np.int8), "consensus.held_out is int8"),
     ],
 )
 def test_arrays_are_checked_even_with_a_right_checksum(folder, name, change, cause):
