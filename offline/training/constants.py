@@ -53,8 +53,8 @@ class _Cut:
         formula = self._formula._replace(half_life=half_life)
         return [_pooled(formula, self._months[name]) for name in self.later.businesses]
 
-    def rankings(self, pooled: _Pooled, values: Sequence[float]) -> np.ndarray:
-        m, c, d, t = map(float, values)
+    def rankings(self, pooled: _Pooled, values: np.ndarray) -> np.ndarray:
+        m, c, d, t = values.tolist()
         formula = self._formula._replace(m=m, c=c, d=d, t=t)
         return np.array([rank(formula, *sums) for sums in pooled]) / 1000
 
@@ -80,7 +80,7 @@ def fit_constants(
     rows = oldest_first(rows, seed)
     defaults = Constants(formula.m, formula.c, formula.d, formula.t, formula.half_life)
     cuts = [cut for span in _CUTS if (cut := _Cut(rows, *span, formula)).later.businesses]
-    names, business = np.unique([n for cut in cuts for n in cut.later.businesses], False, True)
+    names, business = np.unique([n for c in cuts for n in c.later.businesses], return_inverse=True)
     if len(names) < MIN_BUSINESSES:
         return defaults, None
 
@@ -96,9 +96,9 @@ def fit_constants(
     before, after = errors(defaults), errors(best)
     change = estimate(np.bincount(business, after - before))
     bayesian = np.concatenate([cut.later.errors(cut.bayesian()) for cut in cuts])
-    means = (float(each.mean()) for each in (bayesian, before, after))
-    fit = Fit(len(names), *means, kept=change.mean < -_ONE_SIDED * change.margin)
-    return best if fit.kept else defaults, fit
+    kept = change.mean < -_ONE_SIDED * change.margin
+    fit = Fit(len(names), float(bayesian.mean()), float(before.mean()), float(after.mean()), kept)
+    return best if kept else defaults, fit
 
 
 def _tuned(constants: Constants) -> np.ndarray:
@@ -117,7 +117,7 @@ def _fit(
 
     def misses(values: np.ndarray) -> np.ndarray:
         pairs = zip(cuts, pooled, strict=True)
-        found = [cut.later.misses(cut.rankings(sums, values.tolist())) for cut, sums in pairs]
+        found = [cut.later.misses(cut.rankings(sums, values)) for cut, sums in pairs]
         return np.concatenate([*found, _STIFFNESS**0.5 * (values - start) / (_HIGHEST - _LOWEST)])
 
     lowest = np.array([least_m, *_LOWEST[1:]])

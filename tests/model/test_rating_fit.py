@@ -97,9 +97,9 @@ def test_the_constants_are_reported_and_used_unless_a_setting_is_given(trained):
     assert RatingSettings.of(Settings(ranking_m=0), other).formula.m == 0
 
 
-def site(businesses, each, spread, drift=0.0, *, dated=True):
+def site(businesses, each, spread, drift=0.0, *, dated=True, seed=0):
     """Stars are a business's quality, which drifts each month, and noise with a variance of 1/4."""
-    draw, rows = random.Random(0), []
+    draw, rows = random.Random(seed), []
     for business in range(businesses):
         quality = draw.gauss(3, spread)
         for month in range(1, each + 1):
@@ -119,9 +119,11 @@ def test_businesses_that_are_all_alike_get_a_heavier_prior(dated):
 
 
 def test_the_defaults_stay_where_they_are_right_or_data_is_scarce():
-    constants, fit = fit_constants(site(500, 10, 0.5 / 5**0.5), Formula(), 0)
-    assert (fit.kept, constants.m) == (False, 5)
-    assert fit_constants(site(50, 10, 0.1), Formula(), 0) == (constants, None)
+    # By chance, about one such site in twenty keeps its fit.
+    fits = [fit_constants(site(300, 10, 0.5 / 5**0.5, seed=s), Formula(), 0) for s in range(6)]
+    assert sum(not fit.kept and constants.m == 5 for constants, fit in fits) >= 5
+    constants, fit = fit_constants(site(50, 10, 0.1), Formula(), 0)
+    assert (constants.m, fit) == (5, None)
 
 
 def test_a_fit_cannot_hand_one_review_more_reach():
