@@ -5,13 +5,13 @@ from contextlib import closing
 
 import msgspec
 from confluent_kafka import Consumer, TopicPartition
+from fairstars.store.rules import read_rule
 
 from fairstars.client import Client
 from fairstars.events import Review, ScoredReview
 from fairstars.ratings import recompute
 from fairstars.settings import Settings
 from fairstars.store.database import Database, pages
-from fairstars.store.rules import read_rule
 from fairstars.topics import open_topics
 
 # The event's type holds each prediction to its range.

@@ -122,7 +122,9 @@ class RatingEvent(Struct, gc=False):
     raw: float
     adjusted: float
     ranking: float
-    sequence: Annotated[int, Meta(description="Of two events for one business, the newer's is higher.")]
+    sequence: Annotated[
+        int, Meta(description="Higher in a business's newer event.")
+    ]
     cause: Annotated[str, Meta(description="review, bias, moderation, settings or repair.")]
 
 

@@ -9,7 +9,17 @@ from msgspec import inspect
 
 from fairstars.events import DeadLetter, RatingEvent, ReviewEvent, ScoredReview
 
-TOPICS = {"reviews": ReviewEvent, "reviews.scored": ScoredReview, "reviews.ratings": RatingEvent, "reviews.dead": DeadLetter}
+TOPICS = {
+    "reviews": ReviewEvent,
+    "reviews.scored": ScoredReview,
+    "reviews.ratings": RatingEvent,
+    "reviews.dead": DeadLetter,
+}
+    "reviews": ReviewEvent,
+    "reviews.scored": ScoredReview,
+    "reviews.ratings": RatingEvent,
+    "reviews.dead": DeadLetter,
+}
 
 _DELETED = {"properties": {"deleted": {"const": True}}, "required": ["deleted"]}
 _VOTES_ALONE = {

@@ -9,7 +9,6 @@ from fairstars.formula import NO_RESIDUAL
 
 if TYPE_CHECKING:
     from fairstars.store.writing.writer import Written
-
     from streams.scoring import Scored
     from streams.source import Batch
 
@@ -18,7 +17,9 @@ STALE = Counter("fairstars_stale_events", "Late copies of an older version, whic
 DEAD_LETTERS = Counter("fairstars_dead_letters", "Events refused.")
 RETRIES = Counter("fairstars_retries", "Attempts that met an outage.")
 REPLAYS = Counter("fairstars_replays", "Times that Redis was found to have lost writes.")
-SWEPT = Counter("fairstars_swept_edges", "Users, and reviews of theirs, that the sweep has handled.")
+SWEPT = Counter(
+    "fairstars_swept_edges", "Users and reviews that the sweep has handled."
+)
 LAG = Gauge("fairstars_lag", "Records in this worker's partitions that it has yet to acknowledge.")
 OLDEST_DIRTY = Gauge(
     "fairstars_oldest_dirty_user_seconds", "How long a changed bias has waited for the sweep."

@@ -39,12 +39,14 @@ _CATCH_UPS = 10
 
 
 def begin(database: Database, settings: RatingSettings, *, rebuild: bool) -> StoredSettings:
-    """Make these the store's settings, or find that they are. Another model starts a generation."""
+    """Make these the store's settings, if they are not. Another model starts a generation."""
     named, lacking = NamedSettings.of(settings), _lacks_records(database)
 
     def change(stored: StoredSettings) -> StoredSettings:
         if stored.upgrade:
-            raise FairstarsError("workers are upgrading the store: wait until `status` is past that")
+            raise FairstarsError(
+                "workers are upgrading the store: wait until `status` is past that"
+            )
         if rebuild:
             replace(stored, earlier=[]).generation_of(settings)
         old = stored.settings

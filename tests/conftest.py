@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -76,3 +77,10 @@ def cluster_url(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     """A Redis Cluster of three primaries."""
     with redis_cluster(tmp_path_factory.mktemp("cluster")) as nodes:
         yield f"redis+cluster://{nodes[0].address}"
+
+
+@pytest.fixture(params=["one server", "cluster"])
+def anywhere(request: pytest.FixtureRequest, settings: Settings) -> Settings:
+    if request.param == "cluster":
+        return replace(settings, redis_url=request.getfixturevalue("cluster_url"))
+    return settings

@@ -16,6 +16,7 @@ import lightgbm
 import msgspec
 import numpy as np
 from confluent_kafka import Producer
+from fairstars.store.writer import Writer, Written, chunks
 
 from benchmarks.peers.features import fasttext_line, measure_texts
 from fairstars.events import Features, Review, ScoredReview, decode_event
@@ -23,7 +24,6 @@ from fairstars.ratings import Rule
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.layout import NONE
-from fairstars.store.writer import Writer, Written, chunks
 from fairstars.versions import version
 from streams.sweep import Sweep
 

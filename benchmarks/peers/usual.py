@@ -9,13 +9,13 @@ from typing import Any
 
 import faust
 import joblib
+from fairstars.store.rules import claim_rule
 from redis import Redis
 
 from benchmarks.peers.features import readability
 from fairstars.ratings import Rule, applied, thousandths
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.rules import claim_rule
 from offline.tagger import COMPARATIVE_TAGS, load_tagger
 
 

@@ -46,7 +46,7 @@ class Business:
             RatingMonth(
                 month_name(month.month),
                 month.votes,
-                nearest(month.vote_sum / month.votes) / 1000,
+                nearest(formulas.vote_total(self._formula, month) / month.votes) / 1000,
                 round(month.weight, 3),
                 month.held,
             )
@@ -67,7 +67,7 @@ class Business:
             formulas.weigh(formula, unheld)
             values[1:] = (
                 nearest(sum(month.star_sum for month in months) / votes),
-                nearest(sum(month.vote_sum for month in months) / votes),
+                nearest(sum(formulas.vote_total(formula, month) for month in months) / votes),
                 nearest(formulas.rate(formula, unheld)[0]),
             )
         values.append(head.adjusted)
@@ -100,7 +100,8 @@ class Business:
         moved, counts, biases = Counter[bytes](), Counter[bytes](), {}
         for vote in self._votes():
             if vote.bias:
-                moved[vote.other] += formulas.vote(vote.stars, vote.bias) - vote.stars
+                formulas.count_vote(alone := Month(UNDATED), vote, vote.bias, 1)
+                moved[vote.other] += formulas.vote_total(self._formula, alone) - vote.stars
                 counts[vote.other] += 1
                 biases[vote.other] = vote.bias
         most = heapq.nlargest(depth, filter(moved.get, moved), key=lambda u: (abs(moved[u]), u))

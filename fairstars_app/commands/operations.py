@@ -36,6 +36,8 @@ def audit(settings: Settings, repair: bool) -> None:
 
     It is safe beside live traffic, and exits 1 if something is left wrong.
     """
+    from tqdm import tqdm
+
     from fairstars.store.database import Database
     from fairstars.store.progress import upkeep_under_way
     from fairstars.store.stored_settings import read_settings
@@ -67,7 +69,6 @@ def audit(settings: Settings, repair: bool) -> None:
 def _replay(settings: Settings, *, rebuild: bool) -> None:
     import logging
 
-    from fairstars.store.rules import describe
     from tqdm import tqdm
 
     from fairstars.model import Model

@@ -10,13 +10,12 @@ import sys
 from fairstars.store.writing.format_1 import Format1
 from fairstars.store.writing.rounds import Round
 from fairstars.store.writing.writer import Writer
-
 from fairstars_app.cli import main
 from streams.ratings_feed import RatingsFeed
-from streams.sweep import UserSweep
 from streams.scoring import Scorer
 from streams.sink import Outlet, Sink
 from streams.source import Source
+from streams.sweep import UserSweep
 
 
 def committed(kind, cause="review"):

@@ -23,7 +23,12 @@ class _Relay(socketserver.BaseRequestHandler):
     def forward(self, redis):
         with suppress(OSError):
             while command := self.request.recv(65536):
-                if self.server.to_lose and b"-rows:" in command and b"EVALSHA" in command and len(command) > 2000:
+                if (
+                    self.server.to_lose
+                    and b"-rows:" in command
+                    and b"EVALSHA" in command
+                    and len(command) > 2000
+                ):
                     self.server.to_lose -= 1
                     self.doomed = True
                 redis.sendall(command)

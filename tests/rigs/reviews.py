@@ -11,9 +11,9 @@ from kafka import KafkaProducer
 from fairstars import Client, Model, Rating, Review
 from fairstars.kafka import connection
 from fairstars.ratings import Rated, RatingSettings, calibrated, recompute, site_totals, written_at
+from fairstars.records import read_ranges
 from fairstars.store.database import Database
 from fairstars.store.stored_settings import read_settings
-from fairstars.records import read_ranges
 from fairstars.topics import ensure_topics, open_topics
 from tests.rigs.reference import reference
 
@@ -128,8 +128,9 @@ def assert_exact(settings, events, model=None, timeout=90, hidden=lambda review:
     with Client(settings) as client:
         client.wait_until_settled(timeout)
     scored = (model or starter()).score(reviews := live(events))
-    pairs = (pair for pair in zip(scored, reviews, strict=True) if not hidden(pair[1]))
-    assert_ratings(settings, [Rated.of(score, written_at(review)) for score, review in pairs], model)
+    pairs = zip(scored, reviews, strict=True)
+    rated = [Rated.of(score, written_at(review)) for score, review in pairs if not hidden(review)]
+    assert_ratings(settings, rated, model)
     fields = ("business_id", "user_id", "stars", "predicted_stars", "model")
     published = {
         id: [event[name] for name in fields] for id, event in last_scored(settings).items()

@@ -8,13 +8,6 @@ from fairstars.store.writing.writer import Writer
 from tests.rigs.store import SETTINGS
 
 
-@pytest.fixture(params=["one server", "cluster"])
-def anywhere(request, settings):
-    if request.param == "cluster":
-        return replace(settings, redis_url=request.getfixturevalue("cluster_url"))
-    return settings
-
-
 @pytest.fixture
 def writer(anywhere):
     return Writer(Database(anywhere), SETTINGS)

@@ -37,7 +37,9 @@ def die_at_each(settings, steps):
 
 
 def test_kill_9_after_each_step(settings):
-    die_at_each(settings, ["score", "store", "publish-some", "publish", "acknowledge", "sweep", "announce"])
+    die_at_each(
+        settings, ["score", "store", "publish-some", "publish", "acknowledge", "sweep", "announce"]
+    )
 
 
 def test_kill_9_between_the_steps_on_a_cluster(settings, cluster_url):

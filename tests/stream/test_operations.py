@@ -26,7 +26,8 @@ def other_model(tmp_path_factory):
     return folder / "model"
 
 
-def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(settings, other_model):
+def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(anywhere, other_model):
+    settings = anywhere
     events = history(4000, users=200, businesses=100)
     moved = replace(settings, model=str(other_model), bias_k=1)
     produce(settings, events[0::3])
@@ -51,7 +52,7 @@ def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(settings, other
     assert "0 faults" in fairstars(settings, "audit").stdout
 
 
-def test_a_rescore_that_cannot_reach_every_review_says_so(settings):
+def test_a_rescore_that_cannot_reach_every_review_says_so(settings, other_model):
     produce(settings, events := reviews(60))
     with Worker(settings):
         assert_exact(settings, events)
@@ -60,7 +61,12 @@ def test_a_rescore_that_cannot_reach_every_review_says_so(settings):
         topics.admin.delete_records(
             {TopicPartition(settings.topic, p): at for p, at in ends.items()}
         )
-    failed = fairstars(replace(settings, bias_k=0), "rescore", check=False)
+    # Other constants need only the stored rows.
+    constants = replace(settings, bias_k=0, ranking_m=20, half_life=3)
+    fairstars(constants, "rescore")
+    assert_exact(constants, events)
+
+    failed = fairstars(replace(settings, model=str(other_model)), "rescore", check=False)
     assert failed.returncode == 1
     assert "60 reviews keep their old scores" in failed.stderr
 

@@ -142,7 +142,7 @@ class Format1:
         return {id: item for id, item in found.items() if item}
 
     def remove(self) -> Iterator[int]:
-        """Remove every private key, and the hashes that an e-mail address names, a page at a time."""
+        """Remove, page by page, every private key and the hashes that an address names."""
         database, prefix = self._database, self._database.keys.prefix
         names = "r|u|e|dirty|sweeps|board|summary|removed"
         ours = re.compile(rf"{re.escape(prefix)}:(({names}):{{\d+}}|primaries$)".encode())
