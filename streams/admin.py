@@ -31,4 +31,9 @@ class Admin:
             return call(self._topics, *arguments)
 
     def close(self) -> None:
-        self._thread.close(lambda: self._topics and self._topics.close())
+        self._thread.close(self._disconnect)
+
+    def _disconnect(self) -> None:
+        if self._topics:
+            self._topics.close()
+        self._database.close()

@@ -1,10 +1,13 @@
 """Fetch records from given offsets of the reviews topic, within a bound on memory."""
 
+import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
+from contextlib import suppress
+from operator import methodcaller
 from typing import Any, NamedTuple
 
-from confluent_kafka import Consumer, KafkaError, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from msgspec import Struct
 
 from fairstars.errors import FairstarsError
@@ -24,9 +27,13 @@ _OUT_OF_RANGE = {KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION}
 # librdkafka would go on past the records.
 _UNREADABLE = {KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED}
 
+# On a name that is not UTF-8, confluent-kafka sets an error yet returns a tuple that holds NULL.
+# The interpreter's fast path for `message.headers()` misses the error, and the process crashes.
+_headers = methodcaller("headers")
+
 
 class Consumed(Struct, gc=False):
-    """A record. Its headers are never read, so nothing in them can stop a worker."""
+    """A record. One with a header name that is not UTF-8 comes with no headers."""
 
     topic: str
     partition: int
@@ -34,12 +41,14 @@ class Consumed(Struct, gc=False):
     timestamp: int
     key: bytes | None
     value: bytes | None
+    headers: Sequence[tuple[str, bytes | None]] = ()
 
 
 class Fetched(NamedTuple):
     records: dict[int, list[Consumed]]
     ends: dict[int, int]  # Partitions that were read to their end, which may lie past a marker.
     out_of_range: set[int]
+    last: dict[int, Any]  # each partition's last message
 
 
 class Fetcher:
@@ -68,19 +77,29 @@ class Fetcher:
         self._topic_id: str | None = None
         self._held: list[Any] = []
 
-    def seek(self, topic_id: str, offsets: Mapping[int, int]) -> None:
+    def seek(self, topic_id: str, places: list[TopicPartition]) -> None:
         """Read these partitions and no others."""
         if topic_id != self._topic_id:
             # A consumer that knew the earlier topic would take the new one's leaders for stale.
             self.close()
             self._consumer, self._topic_id = Consumer(self._options), topic_id
         self._held = []
-        self._consumer.assign([TopicPartition(self._topic, *each) for each in offsets.items()])
+        self._consumer.assign(places)
+        for place in places:
+            if place.leader_epoch is not None:
+                self._validate(place)
+
+    def _validate(self, place: TopicPartition) -> None:
+        """Only a seek has the broker check a leader epoch. It fails until `assign` has landed."""
+        for _ in range(200):
+            with suppress(KafkaException):
+                return self._consumer.seek(place)
+            time.sleep(0.005)
 
     def fetch(self, seconds: float) -> Fetched:
         """Wait for a record, and take it with whatever else has arrived, up to a batch."""
-        fetched, topic = Fetched(defaultdict(list), {}, set()), self._topic
-        records, count, size = fetched.records, 0, 0
+        fetched, topic = Fetched(defaultdict(list), {}, set(), {}), self._topic
+        records, last, count, size = fetched.records, fetched.last, 0, 0
         messages = self._held or self._consumer.consume(1, seconds)
         self._held = []
         while messages:
@@ -89,10 +108,16 @@ class Fetcher:
                     self._note(message, fetched)
                     continue
                 at, key, value = message.partition(), message.key(), message.value()
-                records[at].append(
-                    Consumed(topic, at, message.offset(), message.timestamp()[1], key, value)
-                )
+                record = Consumed(topic, at, message.offset(), message.timestamp()[1], key, value)
+                records[at].append(record)
+                last[at] = message
                 size += len(value or b"") + len(key or b"")
+                try:
+                    if headers := _headers(message):
+                        record.headers = headers
+                        size += sum([len(name) + len(text or b"") for name, text in headers])
+                except (SystemError, UnicodeDecodeError):
+                    pass
                 if size >= _BATCH_BYTES:
                     self._held = messages[index + 1 :]
                     return fetched

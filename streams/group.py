@@ -93,12 +93,9 @@ class Group:
         for each in found:
             if each.error:
                 raise KafkaException(each.error)
-        source.assign(
-            {
-                each.partition: max(0, each.offset) * is_commit_for(source.topic_id, each.metadata)
-                for each in found
-            }
-        )
+        ours = [c for c in found if c.offset > 0 and is_commit_for(source.topic_id, c.metadata)]
+        source.leader_epochs = {each.partition: (each.offset, each.leader_epoch) for each in ours}
+        source.assign(dict.fromkeys(partitions, 0) | {each.partition: each.offset for each in ours})
         self._reading, self._committed, source.heard_at = True, None, asked_at
         log.info("partitions assigned", extra={"partitions": partitions})
 
@@ -111,23 +108,21 @@ class Group:
         # An unchanged commit still shows that this member owns its partitions.
         due = now > self._source.heard_at + min(3, self._settings.session_seconds / 4)
         if due or progress != self._committed:
-            await self._thread.run(self._commit, *progress)
+            await self._thread.run(self._commit, self._source.places(*progress))
             self._committed, self._source.heard_at = progress, now
 
-    async def _release(self) -> _Commit:
+    async def _release(self) -> list[TopicPartition]:
         await self._source.drain(0 if self._leaving else _DRAIN_SECONDS)
-        progress = self._progress()
+        places = self._source.places(*self._progress())
         self._source.assign({})
-        return progress
+        return places
 
     # The rest runs in the member's thread.
 
-    def _commit(self, offsets: dict[int, int], metadata: str) -> None:
-        topic = self._settings.topic
-        if places := [TopicPartition(topic, p, at, metadata) for p, at in offsets.items()]:
-            for each in self._consumer.commit(offsets=places, asynchronous=False):
-                if each.error:
-                    raise KafkaException(each.error)
+    def _commit(self, places: list[TopicPartition]) -> None:
+        for each in places and self._consumer.commit(offsets=places, asynchronous=False):
+            if each.error:
+                raise KafkaException(each.error)
 
     def _on_assign(self, consumer: Any, places: list[TopicPartition]) -> None:
         consumer.assign([])
@@ -135,6 +130,6 @@ class Group:
 
     def _on_revoke(self, consumer: Any, places: list[TopicPartition]) -> None:
         self._assigned, self._reading = None, False
-        progress = asyncio.run_coroutine_threadsafe(self._release(), self._loop).result()
+        places = asyncio.run_coroutine_threadsafe(self._release(), self._loop).result()
         with suppress(KafkaException):
-            self._commit(*progress)
+            self._commit(places)

@@ -103,17 +103,21 @@ async def _replay(
         jobs = [tasks.create_task(j) for j in (agent.process(_deliveries(source)), survey.run())]
 
         async def save() -> None:
-            if source.topic_id != topic_id:
-                raise FairstarsError(f"{settings.topic} was made anew: repeat this command")
             source.heard_at = time.monotonic()
             await asyncio.to_thread(checkpoint.save, topic_id, dict(source.acknowledged))
 
         async def reach(limits: dict[int, int]) -> None:
+            began = time.monotonic()
             source.raise_limits(limits)
             if added := limits.keys() - source.acknowledged.keys():
                 source.assign(dict.fromkeys(added, 0) | source.acknowledged)
             while any(source.acknowledged[p] < limit for p, limit in limits.items()):
                 await asyncio.sleep(0.2)
+                shorter = any(source.ends.get(p, 0) < limit for p, limit in limits.items())
+                if source.topic_id != topic_id or (shorter and survey.looked_at > began):
+                    raise FairstarsError(
+                        f"{settings.topic} was made anew or cut short: repeat this command"
+                    )
                 await persist_async(save)
                 total = sum(source.ends.values())
                 progress(min(total, sum(source.acknowledged.values())), total)

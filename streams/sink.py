@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -37,6 +38,7 @@ class Sink:
         self._settings = settings
         self._admin, self._owns_admin = admin or Admin(settings), admin is None
         self._outlets: dict[str, Outlet] = {}
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def __aenter__(self) -> Self:
         self._refreshing = asyncio.create_task(self._refresh())
@@ -50,10 +52,22 @@ class Sink:
 
     async def send(self, topic: str, records: Sequence[Record]) -> None:
         """Deliver every record at least once, through any outage. Raises TooLarge."""
-        if records:
-            if topic not in self._outlets:
-                await persist_async(lambda: self.prepare(topic))
-            await self._outlets[topic].send(records)
+        if not records:
+            return
+        fresh = topic in self._outlets
+
+        async def attempt() -> None:
+            nonlocal fresh
+            stale, fresh = not fresh, False  # A delivery may have failed for a new topic.
+            try:
+                if stale:
+                    await self.prepare(topic)
+            except FairstarsError as error:
+                raise Unavailable(str(error)) from None
+            await self._outlets[topic].deliver(records)
+
+        async with self._turns[topic]:
+            await persist_async(attempt)
 
     async def prepare(self, topic: str) -> None:
         """Connect ahead of the first `send`. Raises Unavailable or FairstarsError."""
@@ -78,7 +92,6 @@ class Outlet:
         self.partitions = partitions
         self._settings, self._topic = settings, topic
         self._batch_bytes = 256 * 1024
-        self._turn = asyncio.Lock()
         self._connect()
 
     def _connect(self) -> None:
@@ -99,11 +112,8 @@ class Outlet:
             }
         )
 
-    async def send(self, records: Sequence[Record]) -> None:
-        async with self._turn:
-            await persist_async(lambda: self._deliver(records))
-
-    async def _deliver(self, records: Sequence[Record]) -> None:
+    async def deliver(self, records: Sequence[Record]) -> None:
+        """One call at a time. Raises Unavailable, TooLarge or FairstarsError."""
         while failures := await self._attempt(records):
             # Every record goes again, in order, so each key still ends with its last.
             error, size = max(failures, key=lambda failure: failure[1])

@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from confluent_kafka import TopicPartition
+
 from fairstars.settings import Settings
 from fairstars.store.writer import Span
 from fairstars.versions import Position
@@ -43,6 +45,8 @@ class Source:
         self.out_of_range: dict[int, int] = {}  # positions that the brokers do not have
         self.heard_at = 0.0  # when these partitions were last known to be ours
         self.moved_at: dict[int, float] = {}  # when each last advanced, or was at its end
+        # For each partition, the offset after the last record read, and that record's leader epoch.
+        self.leader_epochs: dict[int, tuple[int, int | None]] = {}
         self._delivered: dict[int, int] = {}
         self._positions: dict[int, int] = {}  # past `_delivered` where there was nothing to read
         self._must_seek, self._draining, self._beat_at = True, False, 0.0
@@ -71,6 +75,7 @@ class Source:
         """Go on from these offsets in partitions that were out of range."""
         for partition, offset in offsets.items():
             self.out_of_range.pop(partition, None)
+            self.leader_epochs.pop(partition, None)
             self._positions[partition] = max(offset, self._positions[partition])
             self._must_seek = True
 
@@ -85,13 +90,23 @@ class Source:
         while True:
             while self._must_seek:
                 self._must_seek = False
-                await self._thread.run(self._fetcher.seek, self.topic_id, self._readable())
+                places = self.places(self._readable())
+                await self._thread.run(self._fetcher.seek, self.topic_id, places)
             fetched = await self._thread.run(self._fetcher.fetch, _FETCH_SECONDS)
             if self._draining:
                 self._must_seek = True
                 await asyncio.sleep(_FETCH_SECONDS)
             elif not self._must_seek and (runs := self._runs(fetched)):
                 return Batch(runs, self.epoch)
+
+    def places(self, offsets: Mapping[int, int], metadata: str = "") -> list[TopicPartition]:
+        """With a leader epoch, a broker can tell that it has lost and reused an offset."""
+        places = []
+        for partition, at in offsets.items():
+            read_to, epoch = self.leader_epochs.get(partition, (0, None))
+            known = epoch if epoch is not None and 0 < at <= read_to else -1
+            places.append(TopicPartition(self.topic, partition, at, metadata, known))
+        return places
 
     def _readable(self) -> dict[int, int]:
         return {
@@ -105,6 +120,8 @@ class Source:
         for partition, position in readable.items():
             records, limit = fetched.records.get(partition, []), self._limit(partition)
             reached = max(position, records[-1].offset + 1 if records else 0)
+            if records:
+                self.leader_epochs[partition] = reached, fetched.last[partition].leader_epoch()
             if partition in fetched.out_of_range:
                 self.out_of_range[partition] = reached
             else:

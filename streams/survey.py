@@ -49,7 +49,7 @@ class Survey:
         if anew:
             if source.topic_id:
                 log.warning("the topic was made anew; reading it from its start")
-            source.topic_id, source.ends, self._gaps = topic_id, ends, {}
+            source.topic_id, source.ends, source.leader_epochs, self._gaps = topic_id, ends, {}, {}
             source.rewind(dict.fromkeys(source.acknowledged, 0))
         elif out_of_range:
             await self._relocate(out_of_range, epoch)

@@ -6,6 +6,6 @@ from streams.fetcher import Fetcher
 
 if __name__ == "__main__":
     seek = Fetcher.seek
-    Fetcher.seek = lambda fetcher, topic_id, offsets: seek(fetcher, topic_id, {})
+    Fetcher.seek = lambda fetcher, topic_id, places: seek(fetcher, topic_id, [])
     health.STALLED_SECONDS = health.HUNG_SECONDS = 2
     main()

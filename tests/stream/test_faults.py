@@ -1,6 +1,7 @@
 """After each fault, every review is scored and every rating equals the recomputation."""
 
 import json
+import os
 import shutil
 import signal
 from dataclasses import replace
@@ -125,7 +126,7 @@ def test_one_shard_of_a_cluster_goes_back_in_time(settings, tmp_path):
             eventually(lambda: assert_survived(settings) is None)
 
 
-def test_kafka_restarts_mid_stream_and_sigterm_ends_a_worker_in_an_outage(settings, tmp_path):
+def test_kafka_restarts_and_loses_records_and_sigterm_ends_a_worker_in_an_outage(settings, tmp_path):
     with KafkaServer(tmp_path / "kafka") as kafka:
         settings = replace(settings, kafka=kafka.address)
         with Worker(settings) as worker:
@@ -138,6 +139,17 @@ def test_kafka_restarts_mid_stream_and_sigterm_ends_a_worker_in_an_outage(settin
             kafka.start()
             produce(settings, PARTS[3])
             assert_survived(settings)
+
+            # The broker loses its logs' tails, and new records take the offsets that were read.
+            worker.freeze()
+            kafka.kill()
+            for log in kafka.folder.glob(f"data/{settings.topic}-?/*.log"):
+                os.truncate(log, log.stat().st_size // 2)
+            kafka.start()
+            produce(settings, later := reviews(6000, first=10_000))
+            worker.wake()
+            worker.wait_for("the topic was cut short; reading it again")
+            eventually(lambda: assert_exact(settings, EVENTS + later) is None)
 
             kafka.kill()
             eventually(lambda: json.loads(worker.get("/health")[1])["status"] == "stalled")

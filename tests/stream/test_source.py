@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 import psutil
+from confluent_kafka import Producer
 from kafka import KafkaProducer
 
 from fairstars import Client
@@ -22,15 +23,18 @@ class _Latin1(str):
         return super().encode("latin-1")
 
 
-def test_a_header_name_that_is_not_utf_8(settings):
+def test_a_header_name_that_is_not_utf_8_and_headers_with_no_value(settings):
     ensure_topics(settings)
+    first, second = (json.dumps(review).encode() for review in reviews(2))
     with closing(KafkaProducer(bootstrap_servers=settings.kafka)) as producer:
-        for review in reviews(3):
-            headers = [(_Latin1("\xff\xfe"), b"value")]
-            producer.send(settings.topic, json.dumps(review).encode(), headers=headers).get(30)
-    with Worker(settings), Client(settings) as client:
+        producer.send(settings.topic, first, headers=[(_Latin1("\xff\xfe"), b"value")]).get(30)
+    producer = Producer({"bootstrap.servers": settings.kafka})
+    producer.produce(settings.topic, second, headers=[("empty", None)] * 90_000)
+    assert producer.flush(30) == 0
+    with Worker(settings) as worker, Client(settings) as client:
         client.wait_until_settled()
-        assert client.overview().reviews == 3
+        assert client.overview().reviews == 2
+        assert worker.stop() == 0
 
 
 def test_a_backlog_that_unpacks_to_600_mb_is_read_a_little_at_a_time(settings):

@@ -13,6 +13,7 @@ from redis import Redis
 from fairstars import Client
 from fairstars.errors import FairstarsError
 from fairstars.ratings import Rule
+from fairstars.records import write_records
 from fairstars.store.database import Database
 from fairstars.topic_state import Ledger
 from fairstars.topics import ensure_topics, open_topics
@@ -62,6 +63,17 @@ def test_a_topic_made_anew_is_read_from_its_start_however_far_it_has_grown(setti
     flush(settings)
     found = gaps(settings)
     assert (found.level, "lost the events of an earlier topic" in found.detail) == ("problem", True)
+
+
+def test_a_topic_that_is_deleted_with_records_unread_fails_status(settings):
+    with Worker(settings, module="tests.rigs.deaf") as worker:
+        worker.ready()
+        write_records(settings, settings.topic, [(b"r", b"{}", None)] * 7)
+        eventually(lambda: json.loads(worker.get("/health")[1]).get("lag") == 7)
+        make_anew(settings, [])
+        worker.wait_for("the topic was made anew; reading it from its start")
+        found = gaps(settings)
+    assert (found.level, "offsets 0 to 6" in found.detail) == ("problem", True)
 
 
 def test_records_that_expired_before_a_replay_fail_status_until_they_are_accepted(settings):
