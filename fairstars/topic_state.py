@@ -10,7 +10,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fairstars.copies import read_copies
 from fairstars.errors import FairstarsError
+from fairstars.records import read_ranges
 from fairstars.store.database import Database
 from fairstars.store.progress import stored_offsets
 from fairstars.topics import Topics, commit_note
@@ -164,7 +166,7 @@ class Ledger:
             return state
         starts = topics.starts(self._topic)
         stored = stored_offsets(self._database, starts)
-        return state.with_expired({p: (stored[p], start) for p, start in starts.items()})
+        return state.with_expired(expired_between(topics, stored, starts))
 
     def key_partitions(self, topics: Topics, topic: str) -> int:
         """How many partitions a compacted topic's keys are spread over: as many as at first.
@@ -180,6 +182,20 @@ class Ledger:
             return replace(state, key_partitions=state.key_partitions | {topic: noted})
 
         return self._change(topics, change).key_partitions[topic][1]
+
+
+def expired_between(
+    topics: Topics, reached: Mapping[int, int], starts: Mapping[int, int]
+) -> dict[int, tuple[int, int]]:
+    """Offsets from `reached` to `starts`, less those that a purge has moved further on."""
+    settings = topics.settings
+    kept_from = {p: start for p, start in starts.items() if reached[p] < start}
+    ends = topics.ends(settings.topic) if kept_from else {}
+    if firsts := [(p, start, start + 1) for p, start in kept_from.items() if start < ends[p]]:
+        for record in read_ranges(settings, settings.topic, firsts):
+            if copies := read_copies(record.value):
+                kept_from[record.partition] = copies.kept_from
+    return {p: (reached[p], end) for p, end in kept_from.items() if reached[p] < end}
 
 
 def _partitions_in_use(ends: Mapping[int, int]) -> int:

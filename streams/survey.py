@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from fairstars.errors import FairstarsError
 from fairstars.store.writer import Writer
+from fairstars.topic_state import expired_between
 from fairstars.topics import Topics
 from streams.admin import Admin
 from streams.retry import note_outage
@@ -68,10 +69,10 @@ class Survey:
             source.rewind(dict.fromkeys(cut, 0))
             source.skip_to({p: starts[p] for p in cut if p in source.acknowledged})
             return
-        for partition, start in starts.items():
-            if (reached := max(stored[partition], positions[partition])) < start:
-                log.warning("records expired before Redis had them", extra={"partition": partition})
-                self._gaps[partition] = reached, start
+        reached = {p: max(stored[p], positions[p]) for p in starts}
+        if gaps := await self._admin.run(expired_between, reached, starts):
+            log.warning("records expired before Redis had them", extra={"offsets": gaps})
+            self._gaps |= gaps
         await self._note_gaps()
         if epoch == source.epoch:
             source.skip_to(starts)

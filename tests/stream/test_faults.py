@@ -126,7 +126,9 @@ def test_one_shard_of_a_cluster_goes_back_in_time(settings, tmp_path):
             eventually(lambda: assert_survived(settings) is None)
 
 
-def test_kafka_restarts_and_loses_records_and_sigterm_ends_a_worker_in_an_outage(settings, tmp_path):
+def test_kafka_restarts_and_loses_records_and_sigterm_ends_a_worker_in_an_outage(
+    settings, tmp_path
+):
     with KafkaServer(tmp_path / "kafka") as kafka:
         settings = replace(settings, kafka=kafka.address)
         with Worker(settings) as worker:

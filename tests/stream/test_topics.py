@@ -5,12 +5,14 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import msgspec
 import pytest
 from kafka import TopicPartition
 from kafka.errors import NotCoordinatorError
 from redis import Redis
 
 from fairstars import Client
+from fairstars.copies import Copies
 from fairstars.errors import FairstarsError
 from fairstars.ratings import Rule
 from fairstars.records import write_records
@@ -100,6 +102,14 @@ def test_records_that_expired_before_a_replay_fail_status_until_they_are_accepte
         assert "Accepted" in fairstars(settings, "gaps", "--accept").stdout
         assert_exact(settings, events)
         assert gaps(settings).level == "ok"
+
+
+def test_records_that_a_purge_has_moved_are_no_gap(settings):
+    settings = replace(settings, partitions=1)
+    produce(settings, [*reviews(9), msgspec.json.encode(Copies(1, 2, 200, []))])
+    with open_topics(settings) as topics:
+        topics.admin.delete_records({TopicPartition(settings.topic, 0): 9})
+    assert "partition 0 offsets 0 to 1:" in gaps(settings).detail
 
 
 def test_a_rescore_of_a_flushed_store_replays_in_any_thread_and_reports_what_expired(settings):
