@@ -122,9 +122,7 @@ class RatingEvent(Struct, gc=False):
     raw: float
     adjusted: float
     ranking: float
-    sequence: Annotated[
-        int, Meta(description="Higher in a business's newer event.")
-    ]
+    sequence: Annotated[int, Meta(description="Higher in a business's newer event.")]
     cause: Annotated[str, Meta(description="review, bias, moderation, settings or repair.")]
 
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping
 
 from fairstars.errors import FairstarsError
-from fairstars.records import kept_from
 from fairstars.store.writing.writer import Writer
+from fairstars.topic_state import expired_between
 from fairstars.topics import Topics
 from streams.admin import Admin
 from streams.retry import note_outage
@@ -50,7 +50,7 @@ class Survey:
         if anew:
             if source.topic_id:
                 log.warning("the topic was made anew; reading it from its start")
-            source.topic_id, source.ends, self._gaps = topic_id, ends, {}
+            source.topic_id, source.ends, source.leader_epochs, self._gaps = topic_id, ends, {}, {}
             source.rewind(dict.fromkeys(source.acknowledged, 0))
         elif out_of_range:
             await self._relocate(out_of_range, epoch)
@@ -69,11 +69,10 @@ class Survey:
             source.rewind(dict.fromkeys(cut, 0))
             source.skip_to({p: starts[p] for p in cut if p in source.acknowledged})
             return
-        kept = await asyncio.to_thread(kept_from, self._workers.database.settings, starts)
-        for partition, start in kept.items():
-            if (reached := max(stored[partition], positions[partition])) < start:
-                log.warning("records expired before Redis had them", extra={"partition": partition})
-                self._gaps[partition] = reached, start
+        reached = {p: max(stored[p], positions[p]) for p in starts}
+        if gaps := await self._admin.run(expired_between, reached, starts):
+            log.warning("records expired before Redis had them", extra={"offsets": gaps})
+            self._gaps |= gaps
         await self._note_gaps()
         if epoch == source.epoch:
             source.skip_to(starts)

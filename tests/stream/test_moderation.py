@@ -58,7 +58,16 @@ def test_decisions_hold_in_any_order_through_a_flush_and_a_rebuild(settings, own
         fairstars(settings, "restore", "--user", "u1")
         for review in ("r7", "r500"):
             client.restore(review=review)
-        assert_exact(settings, events, hidden=lambda r: in_window(r) and hidden(r) and r.user_id != "u1" and r.review_id not in ("r7", "r500"))
+        assert_exact(
+            settings,
+            events,
+            hidden=lambda r: (
+                in_window(r)
+                and hidden(r)
+                and r.user_id != "u1"
+                and r.review_id not in ("r7", "r500")
+            ),
+        )
     assert records_of(settings, settings.dead_topic) == []
 
 
@@ -68,7 +77,12 @@ def test_a_surge_is_held_then_hidden_then_accepted_and_each_change_is_announced(
         for n in range(1, 10)
     ]
     surge = [
-        {"review_id": f"x{n}", "business_id": "inn", "stars": 1, "created_at": "2025-10-31T23:59:59"}
+        {
+            "review_id": f"x{n}",
+            "business_id": "inn",
+            "stars": 1,
+            "created_at": "2025-10-31T23:59:59",
+        }
         for n in range(40)
     ]
     days = {"business": "inn", "first_day": "2025-10-31", "last_day": "2025-10-31"}
@@ -88,7 +102,9 @@ def test_a_surge_is_held_then_hidden_then_accepted_and_each_change_is_announced(
         client.restore(**days)
         assert settled() == (49, 2, [False])
 
-        announced = [json.loads(record.value) for record in records_of(settings, settings.feed_topic)]
+        announced = [
+            json.loads(record.value) for record in records_of(settings, settings.feed_topic)
+        ]
         assert "moderation" in {event["cause"] for event in announced}
         assert [e["sequence"] for e in announced] == sorted(e["sequence"] for e in announced)
         client.hide(business="inn", first_day="2025-01-01", last_day="2025-12-31")

@@ -5,14 +5,17 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import msgspec
 import pytest
 from kafka import TopicPartition
 from kafka.errors import NotCoordinatorError
 from redis import Redis
 
 from fairstars import Client
+from fairstars.copies import Copies
 from fairstars.errors import FairstarsError
 from fairstars.ratings import Rule
+from fairstars.records import write_records
 from fairstars.store.database import Database
 from fairstars.topic_state import Ledger
 from fairstars.topics import ensure_topics, open_topics
@@ -64,6 +67,17 @@ def test_a_topic_made_anew_is_read_from_its_start_however_far_it_has_grown(setti
     assert (found.level, "lost the events of an earlier topic" in found.detail) == ("problem", True)
 
 
+def test_a_topic_that_is_deleted_with_records_unread_fails_status(settings):
+    with Worker(settings, module="tests.rigs.deaf") as worker:
+        worker.ready()
+        write_records(settings, settings.topic, [(b"r", b"{}", None)] * 7)
+        eventually(lambda: json.loads(worker.get("/health")[1]).get("lag") == 7)
+        make_anew(settings, [])
+        worker.wait_for("the topic was made anew; reading it from its start")
+        found = gaps(settings)
+    assert (found.level, "offsets 0 to 6" in found.detail) == ("problem", True)
+
+
 def test_records_that_expired_before_a_replay_fail_status_until_they_are_accepted(settings):
     produce(settings, events := reviews(90))
     expired = [json.loads(r.value) for r in records_of(settings, settings.topic) if r.offset < 5]
@@ -88,6 +102,14 @@ def test_records_that_expired_before_a_replay_fail_status_until_they_are_accepte
         assert "Accepted" in fairstars(settings, "gaps", "--accept").stdout
         assert_exact(settings, events)
         assert gaps(settings).level == "ok"
+
+
+def test_records_that_a_purge_has_moved_are_no_gap(settings):
+    settings = replace(settings, partitions=1)
+    produce(settings, [*reviews(9), msgspec.json.encode(Copies(1, 2, 200, []))])
+    with open_topics(settings) as topics:
+        topics.admin.delete_records({TopicPartition(settings.topic, 0): 9})
+    assert "partition 0 offsets 0 to 1:" in gaps(settings).detail
 
 
 def test_a_rescore_of_a_flushed_store_replays_in_any_thread_and_reports_what_expired(settings):

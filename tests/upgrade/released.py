@@ -85,7 +85,10 @@ def _record(settings, checkout):
     _publish(settings, events)
     command = [sys.executable, "-m", "fairstars_app", "worker"]
     env = environment(settings) | {"PYTHONPATH": checkout}
-    with subprocess.Popen(command, cwd=checkout, env=env) as worker, open_topics(settings) as topics:
+    with (
+        subprocess.Popen(command, cwd=checkout, env=env) as worker,
+        open_topics(settings) as topics,
+    ):
         eventually(lambda: not topics.lag(settings.group))
         worker.terminate()
     content = json.dumps([events, list(_dump(Database(settings).redis))]).encode()

@@ -69,7 +69,9 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
     with Client(anywhere) as client:
         with a_reader_who_always_sees(anywhere, list(client.all_ratings())):
             for step in ("copy-step", "copied", "publish"):
-                with Worker(anywhere, 1, "worker", module="tests.rigs.dying", command=step) as dying:
+                with Worker(
+                    anywhere, 1, "worker", module="tests.rigs.dying", command=step
+                ) as dying:
                     assert dying.process.wait(120) == -signal.SIGKILL
                 if step == "copy-step":
                     with pytest.raises(Unavailable, match="being upgraded"):
@@ -86,13 +88,18 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
 
         # Old versions still count, and even a review that was dated ahead can be deleted.
         later = reviews(30, seed=5, first=1000)
-        produce(anywhere, [*later, *(e for e in events if "updated_at" not in e and is_old(e, events))])
+        produce(
+            anywhere, [*later, *(e for e in events if "updated_at" not in e and is_old(e, events))]
+        )
         client.delete("r400")
         with Worker(anywhere):
             client.wait_until_settled(120)
         remaining = [event for event in events if event["review_id"] != "r400"]
         assert_ratings(anywhere, list(rated(remaining + later, expired)))
-    names = {key.split(b":")[1] for key in Database(anywhere).redis.scan_iter(f"{anywhere.redis_prefix}:*", 1000)}
+    names = {
+        key.split(b":")[1]
+        for key in Database(anywhere).redis.scan_iter(f"{anywhere.redis_prefix}:*", 1000)
+    }
     assert names.isdisjoint({b"r", b"u", b"e", b"board", b"summary", b"dirty", b"upgrade"})
 
 
@@ -104,7 +111,9 @@ def kept(events):
 
 
 def is_old(event, events):
-    return any("updated_at" in other and other["review_id"] == event["review_id"] for other in events)
+    return any(
+        "updated_at" in other and other["review_id"] == event["review_id"] for other in events
+    )
 
 
 def test_a_worker_with_another_model_leaves_the_old_state_alone(settings):
