@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fairstars.events import Deletion as Deletion
     from fairstars.events import Review as Review
     from fairstars.events import ScoredReview as ScoredReview
+    from fairstars.events import VoteCount as VoteCount
     from fairstars.model import Model as Model
     from fairstars.ratings import Rating as Rating
     from fairstars.ratings import UserBias as UserBias
@@ -24,7 +25,7 @@ _HOMES = {
     "async_client": ("AsyncClient",),
     "client": ("Client",),
     "errors": ("FairstarsError", "InvalidEvent", "Unavailable"),
-    "events": ("Deletion", "Review", "ScoredReview"),
+    "events": ("Deletion", "Review", "ScoredReview", "VoteCount"),
     "model": ("Model",),
     "ratings": ("Rating", "UserBias"),
     "settings": ("Settings",),

@@ -6,13 +6,16 @@ Kafka's library is imported on first use, so that a process that only queries st
 import functools
 import time
 from collections.abc import Generator, Iterable
+from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
 from fairstars.answers import BusinessReview, Order
-from fairstars.errors import InvalidEvent, Unavailable
-from fairstars.events import Deletion, Review, ScoredReview, decode_event
+from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
+from fairstars.events import Deletion, Review, ScoredReview, VoteCount, decode_event
+from fairstars.moderation import Decision
 from fairstars.settings import Settings
 from fairstars.store.database import Database
+from fairstars.store.decisions import past_decisions
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.layout import REVIEW
 from fairstars.store.queries import Id, Queries, Stars
@@ -72,6 +75,50 @@ class Client(Queries):
         """Publish the delete of a review."""
         return self.publish(Deletion(str(review_id)))
 
+    def set_votes(self, review_id: Id, helpful_votes: int, total_votes: int) -> "Published":
+        """Publish a review's current vote counts. They may come before the review does."""
+        return self.publish(VoteCount(str(review_id), helpful_votes, total_votes))
+
+    def hide(
+        self,
+        *,
+        review: Id | None = None,
+        user: Id | None = None,
+        business: Id | None = None,
+        first_day: date | str | None = None,
+        last_day: date | str | None = None,
+        reason: str | None = None,
+    ) -> "Published":
+        """Take reviews out of every figure, list and bias, until they are restored.
+
+        Name a review, a user (later reviews too), or a business and days of writing (UTC, both
+        included). Of the decisions that cover a review, the latest stands.
+        """
+        return self._decide("hide", review, user, business, first_day, last_day, reason)
+
+    def restore(
+        self,
+        *,
+        review: Id | None = None,
+        user: Id | None = None,
+        business: Id | None = None,
+        first_day: date | str | None = None,
+        last_day: date | str | None = None,
+        reason: str | None = None,
+    ) -> "Published":
+        """Undo `hide`. A window also accepts any surge in the months that it touches as real."""
+        return self._decide("restore", review, user, business, first_day, last_day, reason)
+
+    def _decide(self, *values: object) -> "Published":
+        names = "action", "review_id", "user_id", "business_id", "from", "to", "reason"
+        return self._publisher.decide(Decision.checked(dict(zip(names, values, strict=True))))
+
+    def decisions(self, limit: int = 10, offset: int = 0) -> list[Decision]:
+        """The decisions that workers have applied, the latest first."""
+        if not (1 <= limit <= 1000 and offset >= 0):
+            raise FairstarsError("limit must be from 1 to 1000, and offset 0 or more")
+        return past_decisions(self._database, limit, offset)
+
     def scored(
         self,
         *,
@@ -84,7 +131,8 @@ class Client(Queries):
 
         It begins with what is scored after this call, or `last` events earlier in each partition,
         or at the start. A `group` shares the work, and resumes where it stopped: an event counts
-        as handled once the next is asked for. It ends after `timeout` seconds with no event.
+        as handled once the next is asked for. A group with no offsets begins at the start, unless
+        `last` is given. It ends after `timeout` seconds with no event.
         """
         from fairstars.following import Feed
 
@@ -143,7 +191,7 @@ class Client(Queries):
 
         Raises Unavailable after `timeout` seconds.
         """
-        from fairstars.store.progress import pending, stored_offsets, upkeep_due
+        from fairstars.store.progress import pending, stored_offsets, upkeep_due, upkeep_under_way
         from fairstars.topics import open_topics
 
         deadline, database = time.monotonic() + timeout, self._database
@@ -167,9 +215,11 @@ class Client(Queries):
             ends = topics.ends(self.settings.topic)
             wait_while(unstored, "{:,} events are not yet stored")
             wait_while(lambda: topics.lag(self.settings.group, ends), "{:,} are not yet published")
-        wait_while(lambda: upkeep_due(database), "{}")
+            running = topics.members(self.settings.group)
+        # Without a worker, ratings are exact against the stored calibration, and nothing is due.
+        wait_while(lambda: (upkeep_due if running else upkeep_under_way)(database), "{}")
         for kind, what in _UNDRAINED.items():
-            for _ in range(2):  # A row that changed during a pass is marked again.
+            for _ in range(2 if running or kind == "user" else 0):  # A pass may mark its row again.
                 wait_while(functools.partial(undrained, kind, database.now()), what)
 
 

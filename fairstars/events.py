@@ -8,11 +8,13 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from fairstars.errors import InvalidEvent
+from fairstars.identities import canonical_user
+from fairstars.nesting import MAX_NESTING, too_deep
 
 MAX_EVENT_BYTES = 2 * 1024 * 1024
 MAX_ID_CHARACTERS = 256
-# A review dated centuries ahead could never be edited or deleted. The limit is fixed, not
-# relative to today, so that a replay refuses the same events.
+TOO_DEEP = f"the JSON is nested too deeply; the limit is {MAX_NESTING} levels"
+# The limit is fixed, not relative to today, so that a replay refuses the same events.
 END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 _Digits = Annotated[int, Meta(description="An integer is read as its digits.")]
@@ -26,7 +28,7 @@ _Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class ReviewEvent(Struct, omit_defaults=True, gc=False):
-    """A review, an edit or a delete, as published. Unknown fields are ignored."""
+    """A review, an edit, a delete or vote counts, as published. Unknown fields are ignored."""
 
     review_id: _Id
     business_id: _Id | None = None
@@ -70,6 +72,20 @@ class Deletion(Struct, gc=False):
     deleted: bool = True
 
 
+class VoteCount(Struct, omit_defaults=True, gc=False):
+    """A review's current vote counts, checked. Its JSON is a valid review event."""
+
+    review_id: str
+    helpful_votes: int
+    total_votes: int
+    created_at: float | None = None
+    updated_at: float | None = None
+    backfill: bool = False
+
+
+Event = Review | Deletion | VoteCount
+
+
 class Features(Struct, gc=False):
     """Plain measures of a review's text."""
 
@@ -98,6 +114,18 @@ class ScoredReview(Struct, gc=False):
     adjusted_stars: float | UnsetType = UNSET
 
 
+class RatingEvent(Struct, gc=False):
+    """A business's rating. A business with no live review gets a tombstone instead."""
+
+    business_id: str
+    count: int
+    raw: float
+    adjusted: float
+    ranking: float
+    sequence: Annotated[int, Meta(description="Higher in a business's newer event.")]
+    cause: Annotated[str, Meta(description="review, bias, moderation, settings or repair.")]
+
+
 class DeadLetter(Struct):
     """A refused event: where it stood, why it was refused, and its bytes (base64 in JSON)."""
 
@@ -120,7 +148,7 @@ class DeadLetter(Struct):
 _decode = msgspec.json.Decoder(ReviewEvent).decode
 
 
-def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Deletion:
+def decode_event(value: bytes | None, key: bytes | None = None) -> Event:
     """Read one record of the reviews topic. Raises InvalidEvent."""
     try:
         if value is None:
@@ -129,6 +157,8 @@ def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Dele
             return check_event({"review_id": key.decode(), "deleted": True})
         if len(value) > MAX_EVENT_BYTES:
             raise InvalidEvent(f"the event has {len(value):,} bytes; the limit is 2 MiB")
+        if too_deep(value):
+            raise InvalidEvent(TOO_DEEP)
         try:
             event = _decode(value)
         except msgspec.ValidationError:
@@ -139,10 +169,10 @@ def decode_event(value: bytes | None, key: bytes | None = None) -> Review | Dele
     except UnicodeDecodeError as error:
         raise InvalidEvent(f"not UTF-8: {error.reason}") from None
     except RecursionError:
-        raise InvalidEvent("the JSON is nested too deeply") from None
+        raise InvalidEvent(TOO_DEEP) from None
 
 
-def check_event(fields: Mapping[str, Any]) -> Review | Deletion:
+def check_event(fields: Mapping[str, Any]) -> Event:
     """Check an event that is already parsed. Raises InvalidEvent."""
     try:
         try:
@@ -158,10 +188,12 @@ def _essentials(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A fault in the votes, or in the blanked fields of a deleted row, must not lose the event."""
     if fields.get("deleted") is True:
         return {name: fields[name] for name in Deletion.__struct_fields__ if name in fields}
+    if fields.get("stars") is None:  # The votes are then the event itself.
+        return dict(fields)
     return {**fields, "helpful_votes": None, "total_votes": None}
 
 
-def _checked(event: ReviewEvent) -> Review | Deletion:
+def _checked(event: ReviewEvent) -> Event:
     created, updated, user = event.created_at, event.updated_at, event.user_id
     created_at = None if created is None else epoch_seconds(created, "created_at")
     updated_at = None if updated is None else epoch_seconds(updated, "updated_at")
@@ -171,20 +203,31 @@ def _checked(event: ReviewEvent) -> Review | Deletion:
         id = _digits(id, "review_id")
     if event.deleted:
         return Deletion(id, created_at, updated_at, backfill)
+    helpful, total = event.helpful_votes, event.total_votes
+    votes: tuple[int, int] | tuple[None, None] = (None, None)
+    # A review with impossible votes still counts, without them.
+    if helpful is not None and total is not None and 0 <= helpful <= total < 1e9:
+        votes = int(helpful), int(total)
+    if event.stars is None and total is not None and not (event.text or event.title):
+        if votes[0] is None:
+            raise InvalidEvent(
+                "`helpful_votes` must be from 0 to `total_votes`, and that below 1e9"
+            )
+        # `created_at` would be the review's, and says nothing of when the votes were counted.
+        return VoteCount(id, *votes, None, updated_at, backfill)
     if business is None:
         raise InvalidEvent("`business_id` is required")
     if event.stars is None:
         raise InvalidEvent("`stars` is required")
-    helpful, total = event.helpful_votes, event.total_votes
-    votes: tuple[int | None, int | None] = (None, None)
-    # Votes are only training labels, so impossible ones are dropped and the review still counts.
-    if helpful is not None and total is not None and 0 <= helpful <= total < 1e9:
-        votes = int(helpful), int(total)
+    if isinstance(user, int):
+        user = _digits(user, "user_id")
+    elif user and "@" in user:
+        user = canonical_user(user)
     return Review(
         id,
         business if isinstance(business, str) else _digits(business, "business_id"),
         event.stars,
-        _digits(user, "user_id") if isinstance(user, int) else user or None,
+        user or None,
         event.text,
         event.title,
         created_at,

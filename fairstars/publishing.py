@@ -14,17 +14,18 @@ from kafka.errors import (
     MessageSizeTooLargeError,
 )
 
-from fairstars.bulk import BATCH_BYTES, BulkSender, abandon
+from fairstars.bulk import BulkSender, abandon, new_producer
 from fairstars.errors import FairstarsError, InvalidEvent
-from fairstars.events import MAX_EVENT_BYTES, Deletion, Review, decode_event
-from fairstars.kafka import CONNECT_TIMEOUT_MS, connection, kafka_errors
+from fairstars.events import MAX_EVENT_BYTES, TOO_DEEP, Deletion, Review, VoteCount, decode_event
+from fairstars.kafka import kafka_errors
+from fairstars.moderation import Decision, decision_record
 from fairstars.settings import Settings
 from fairstars.topics import open_topics
 
-Event = Review | Deletion | Mapping[str, Any]
+Event = Review | Deletion | VoteCount | Mapping[str, Any]
 
 _PATIENCE_SECONDS = 10
-_ENCODABLE = (Review, Deletion, dict)
+_ENCODABLE = (Review, Deletion, VoteCount, dict)
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -50,9 +51,16 @@ class Publisher:
 
     def publish(self, event: Event) -> Published:
         """Return once the brokers have the event. Raises InvalidEvent or Unavailable."""
-        key, value = _record(event, backfill=False)
+        return self._send(*_record(event, backfill=False))
+
+    def decide(self, decision: Decision) -> Published:
+        """All decisions share a partition, so that those of one millisecond keep their order."""
+        return self._send(*decision_record(decision), partition=0)
+
+    def _send(self, key: bytes, value: bytes, partition: int | None = None) -> Published:
         with self._connected() as producer:
-            sent = producer.send(self._settings.topic, value, key).get(_PATIENCE_SECONDS)
+            receipt = producer.send(self._settings.topic, value, key, partition=partition)
+            sent = receipt.get(_PATIENCE_SECONDS)
         return Published(sent.partition, sent.offset, sent.timestamp)
 
     def publish_many(self, events: Iterable[Event], *, backfill: bool = False) -> int:
@@ -114,16 +122,7 @@ def _connect(settings: Settings) -> KafkaProducer:
     with open_topics(settings) as topics:
         if not topics.partitions(settings.topic):
             topics.ensure()
-    tuning = {
-        "acks": "all",
-        "batch_size": BATCH_BYTES,
-        "max_request_size": MAX_EVENT_BYTES + BATCH_BYTES,
-        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
-        "max_block_ms": _PATIENCE_SECONDS * 1000,
-        "reconnect_backoff_max_ms": 1000,
-        "metrics_enabled": False,
-    }
-    return KafkaProducer(**(tuning | connection(settings)))
+    return new_producer(settings, max_block_ms=_PATIENCE_SECONDS * 1000)
 
 
 def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
@@ -132,11 +131,19 @@ def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
         event = dict(event)
     try:
         checked = decode_event(value := _encode(event))
-    except (TypeError, UnicodeEncodeError, RecursionError) as error:
+    except RecursionError:
+        raise InvalidEvent(TOO_DEEP) from None
+    except (TypeError, UnicodeEncodeError) as error:
         raise InvalidEvent(f"the event cannot be written as JSON: {error}") from None
     checked.backfill |= backfill
     if checked != event:
         value = _encode(checked)
         if len(value) > MAX_EVENT_BYTES:
             decode_event(value)  # It has grown past the limit; this raises with the reason.
-    return checked.review_id.encode(), value
+    id = checked.review_id
+    return votes_key(id) if isinstance(checked, VoteCount) else id.encode(), value
+
+
+def votes_key(review_id: str) -> bytes:
+    """On a compacted topic, votes under the review's own key would displace the review."""
+    return f"fairstars:votes:{review_id}".encode()

@@ -7,12 +7,31 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from fairstars.events import DeadLetter, ReviewEvent, ScoredReview
+from fairstars.events import DeadLetter, RatingEvent, ReviewEvent, ScoredReview
 
-TOPICS = {"reviews": ReviewEvent, "reviews.scored": ScoredReview, "reviews.dead": DeadLetter}
+TOPICS = {
+    "reviews": ReviewEvent,
+    "reviews.scored": ScoredReview,
+    "reviews.ratings": RatingEvent,
+    "reviews.dead": DeadLetter,
+}
+    "reviews": ReviewEvent,
+    "reviews.scored": ScoredReview,
+    "reviews.ratings": RatingEvent,
+    "reviews.dead": DeadLetter,
+}
 
-_UNLESS_DELETED = {
-    "if": {"properties": {"deleted": {"const": True}}, "required": ["deleted"]},
+_DELETED = {"properties": {"deleted": {"const": True}}, "required": ["deleted"]}
+_VOTES_ALONE = {
+    "properties": {
+        "stars": {"type": "null"},
+        **{name: {"enum": [None, ""]} for name in ("text", "title")},
+        **{name: {"type": "number", "minimum": 0} for name in ("helpful_votes", "total_votes")},
+    },
+    "required": ["helpful_votes", "total_votes"],
+}
+_IF_A_REVIEW = {
+    "if": {"anyOf": [_DELETED, _VOTES_ALONE]},
     "else": {
         "properties": {"business_id": {"type": ["string", "integer"]}, "stars": {"type": "number"}},
         "required": ["business_id", "stars"],
@@ -34,7 +53,7 @@ def json_schema(event: type) -> dict[str, Any]:
     schema = {"$schema": "http://json-schema.org/draft-07/schema#"}
     schema |= definitions.pop(event.__name__)
     if event is ReviewEvent:
-        return schema | _UNLESS_DELETED
+        return schema | _IF_A_REVIEW
     return schema | ({"definitions": definitions} if definitions else {})
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from fairstars.records import read_positions
 from fairstars.settings import Settings
-from fairstars.store.writing.writer import LostWrites, Writer, Written
+from fairstars.store.writing.writer import LostWrites, Span, Writer, Written
 from streams import metrics
 from streams.dead_letters import DeadLetters
 from streams.retry import persist, persist_async
@@ -65,7 +65,7 @@ class Agent:
                 if batch.epoch == self._source.epoch:
                     spans = [span for span, _ in batch.runs]
                     records = [record for _, run in batch.runs for record in run]
-                    scored = await self._score(records)  # 1. decode, 2. score
+                    scored = await self._score(records, spans)  # 1. decode, 2. score
                     stored = self._in_redis(self._writer.write, scored.changes, spans)  # 3. store
                     await storing.put((batch, scored, stored, acknowledge))
 
@@ -99,7 +99,10 @@ class Agent:
             self.progressed_at = time.monotonic()
             await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
 
-    async def _score(self, records: Sequence[Any]) -> Scored:
+    async def _score(self, records: Sequence[Any], spans: Sequence[Span] = ()) -> Scored:
+        if self._scorer.erasures.due(spans):
+            await self._aside(self._scorer.erasures.refresh)
+
         async def attempt() -> Scored:
             return self._scorer.score(records)
 

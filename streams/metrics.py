@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from fairstars.store.layout import NONE
+from fairstars.formula import NO_RESIDUAL
 
 if TYPE_CHECKING:
-    from fairstars.store.writer import Written
-
+    from fairstars.store.writing.writer import Written
     from streams.scoring import Scored
     from streams.source import Batch
 
@@ -18,8 +17,8 @@ STALE = Counter("fairstars_stale_events", "Late copies of an older version, whic
 DEAD_LETTERS = Counter("fairstars_dead_letters", "Events refused.")
 RETRIES = Counter("fairstars_retries", "Attempts that met an outage.")
 REPLAYS = Counter("fairstars_replays", "Times that Redis was found to have lost writes.")
-SWEPT = Counter("fairstars_swept_edges", "Edges and users that the sweep has handled.")
-LAG = Gauge("fairstars_lag", "Records of this worker's partitions not yet acknowledged.")
+SWEPT = Counter("fairstars_swept_edges", "Users and reviews that the sweep has handled.")
+LAG = Gauge("fairstars_lag", "Records in this worker's partitions that it has yet to acknowledge.")
 OLDEST_DIRTY = Gauge(
     "fairstars_oldest_dirty_user_seconds", "How long a changed bias has waited for the sweep."
 )
@@ -40,12 +39,14 @@ MEAN_RESIDUAL.set_function(lambda: _recent[1] / _recent[0] / 1000 if _recent[0] 
 def observe(batch: "Batch", scored: "Scored", written: "Written") -> None:
     """Count a published batch."""
     now = time.time()
-    for (_, records), chunk in zip(batch.runs, scored.chunks, strict=True):
+    for _, records in batch.runs:
         if records:
             LATENCY.observe(max(0, now - records[0].timestamp / 1000))
-            count, total = chunk.residuals()
-            kept = 0.9999**count
-            _recent[:] = _recent[0] * kept + count, _recent[1] * kept + total
-    EVENTS.inc(len(scored.changes) + len(scored.refused))
-    if stale := written.biases.count(NONE):
+    heads = scored.changes.heads
+    residuals = heads["residual"][(heads["stars"] > 0) & (heads["residual"] != NO_RESIDUAL)]
+    if count := len(residuals):
+        kept = 0.9999**count
+        _recent[:] = _recent[0] * kept + count, _recent[1] * kept + int(residuals.sum())
+    EVENTS.inc(len(heads) + len(scored.changes.decisions) + len(scored.refused))
+    if stale := written.biases.count(None):
         STALE.inc(stale)

@@ -1,45 +1,47 @@
-"""Drain pending users and businesses, beside the agent."""
+"""Drain pending users or businesses, beside the agent."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from fairstars.store.keys import OwnerKind
 from fairstars.store.progress import pending
 from fairstars.store.writing.lease import leased
-from fairstars.store.writing.sweep import Announce, drain_businesses, drain_users
+from fairstars.store.writing.sweep import drain_businesses, drain_users
 from fairstars.store.writing.writer import Writer
 from streams import metrics
+from streams.ratings_feed import RatingsFeed
 from streams.retry import persist
 
-_WAIT_US = 100_000  # A user's reviews often come in bursts, which one pass then serves.
-_BUSY_SECONDS, _IDLE_SECONDS = 0.05, 0.5
+_WAIT_US = 100_000  # Changes to a row often come in bursts, which one pass then serves.
+_PAUSE_SECONDS = 0.05
+_IDLE_SECONDS = 0.5  # Only another process can leave a mark that this one does not expect.
+_BACKLOG = 1000
 
 
 class Sweep:
     """Any number of workers may sweep at once, and any may die half way."""
 
-    def __init__(
-        self, writer: Writer, is_behind: Callable[[], bool], announce: Announce = lambda _: None
-    ) -> None:
+    kind: OwnerKind
+
+    def __init__(self, writer: Writer, is_behind: Callable[[], bool] = lambda: False) -> None:
         self._writer = writer
         self._is_behind = is_behind
-        self._announce = announce
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
-        pause = 0.0
-        while not stopping.wait(pause):
-            self._writer.wrote.clear()
-            began = time.monotonic()
+        while not stopping.is_set():
+            began, writes = time.monotonic(), self._writer.writes
             work, waiting = persist(lambda: self._round(_WAIT_US), stopping)
-            took = time.monotonic() - began
-            # Under a backlog biases are still moving, and Redis is better spent on new reviews.
-            while self._is_behind() and time.monotonic() < began + 20 * took:
-                if stopping.wait(_BUSY_SECONDS):
-                    return
-            if not waiting:  # Only another worker's death can leave a mark that nobody expects.
-                self._writer.wrote.wait(_IDLE_SECONDS)
-            pause = 0 if work > 1000 else _BUSY_SECONDS
+            # Under a backlog rows are still moving, and Redis is better spent on new reviews.
+            rested_at = began + min(20 * (time.monotonic() - began), 30)
+            if work > _BACKLOG and not self._is_behind():
+                continue
+            while not stopping.wait(_PAUSE_SECONDS):
+                now = time.monotonic()
+                due = waiting or self._writer.writes != writes or now > began + _IDLE_SECONDS
+                if due and not (self._is_behind() and now < rested_at):
+                    break
 
     def finish(self, seconds: float) -> None:
         """Sweep what is left, for a worker that is about to exit."""
@@ -49,16 +51,45 @@ class Sweep:
 
     def _round(self, wait_us: int) -> tuple[int, bool]:
         """Returns the work done, and whether anything was pending."""
-        writer, database = self._writer, self._writer.database
-        now = database.now()
-        users, businesses = pending(database, "user"), pending(database, "business")
-        metrics.OLDEST_DIRTY.set(max(0, now - min(users.values(), default=now)) / 1e6)
-        due = {b for marks in (users, businesses) for b, at in marks.items() if at <= now - wait_us}
-        turns, work = {database.keys.private("lease", bucket): bucket for bucket in due}, 0
-        with leased(database, list(turns)) as lease:
-            buckets = [turns[key] for key in lease.keys]
-            work = drain_users(writer, [b for b in buckets if b in users], now - wait_us)
-            metrics.SWEPT.inc(work)
-            theirs = [bucket for bucket in buckets if bucket in businesses]
-            work += drain_businesses(writer, theirs, now - wait_us, self._announce)
-        return work, bool(users or businesses)
+        database = self._writer.database
+        now, marks = database.now(), pending(database, self.kind)
+        self._before((now - min(marks.values(), default=now)) / 1e6)
+        due = [bucket for bucket, at in marks.items() if at <= now - wait_us]
+        turns, work = {database.keys.private(f"{self.kind}-lease", b): b for b in due}, 0
+        if turns:
+            with leased(database, list(turns)) as lease:
+                work = self._drain([turns[key] for key in lease.keys], now - wait_us)
+        return work, bool(marks)
+
+    def _before(self, oldest_seconds: float) -> None:
+        raise NotImplementedError
+
+    def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
+        raise NotImplementedError
+
+
+class UserSweep(Sweep):
+    kind = "user"
+
+    def _before(self, oldest_seconds: float) -> None:
+        metrics.OLDEST_DIRTY.set(max(0, oldest_seconds))
+
+    def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
+        metrics.SWEPT.inc(work := drain_users(self._writer, buckets, marked_by))
+        return work
+
+
+class BusinessSweep(Sweep):
+    """It runs apart from the users', so that no bias waits for Kafka."""
+
+    kind = "business"
+
+    def __init__(self, writer: Writer, feed: RatingsFeed, is_behind: Callable[[], bool]) -> None:
+        super().__init__(writer, is_behind)
+        self._feed = feed
+
+    def _before(self, oldest_seconds: float) -> None:
+        self._feed.look()
+
+    def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
+        return drain_businesses(self._writer, buckets, marked_by, self._feed.announce)

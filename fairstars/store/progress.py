@@ -47,12 +47,21 @@ def pending(
 
 
 def incarnation(database: Database) -> bytes:
-    """Changes whenever a primary restarts, is replaced or is flushed: it may have lost writes."""
+    """Changes whenever a primary restarts, is replaced or is flushed, and so may have lost writes.
+
+    It also changes when the topic for rating changes begins anew, and needs every rating.
+    """
     with redis_errors(database.settings):
         runs = sorted(str(node.info("server").get("run_id")) for node in database.primaries())
     buckets = first_buckets(database.bucket_primaries())
     births = database.send(("HGET", database.keys.summary(b), "born") for b in buckets)
-    return b",".join([*map(str.encode, runs), *(born or b"" for born in births)])
+    notes = *births, database.ask("GET", feed_key(database))
+    return b",".join([*map(str.encode, runs), *(note or b"" for note in notes)])
+
+
+def feed_key(database: Database) -> str:
+    """Names the topic for rating changes, for as long as no change has been passed over."""
+    return f"{database.keys.prefix}:feed"
 
 
 def reconciled_key(database: Database) -> str:
@@ -60,14 +69,22 @@ def reconciled_key(database: Database) -> str:
     return f"{database.keys.prefix}:reconciled"
 
 
+def upkeep_under_way(database: Database) -> str | None:
+    """What has been begun on the whole store and not finished, in words."""
+    stored = read_settings(database)
+    if stored and stored.upgrade:
+        return f"the store is being upgraded ({stored.upgrade})"
+    if stored and stored.revision != stored.recomputed:
+        return "ratings are being recomputed for a new calibration or formula"
+    return None
+
+
 def upkeep_due(database: Database) -> str | None:
     """What workers have yet to do to the whole store, in words."""
     if (stored := read_settings(database)) is None:
         return None
-    if stored.upgrade:
-        return f"the upgrade is {stored.upgrade}"
+    if stored.recalibrated(site_totals(database)) != stored:
+        return "the calibration is yet to be fitted to the site"
     if database.ask("GET", reconciled_key(database)) != incarnation(database):
         return "Redis has restarted, and is yet to be reconciled"
-    if stored.recalibrated(site_totals(database)).revision != stored.recomputed:
-        return "ratings are being recomputed for a new calibration or formula"
-    return None
+    return upkeep_under_way(database)

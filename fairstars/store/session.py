@@ -116,3 +116,9 @@ def open_session(database: Database) -> Iterator[Session]:
             raise
         finally:
             session.close(failed=failed)
+
+
+def swap(database: Database, key: str, old: bytes, new: bytes) -> bool:
+    """Replace a string, unless another process has done so first."""
+    with open_session(database) as session:
+        return bool(session.ask(key, script("swap", [key], old, new)))

@@ -1,7 +1,5 @@
 """What an operator runs beside the workers."""
 
-import itertools
-
 import click
 import msgspec
 
@@ -38,27 +36,31 @@ def audit(settings: Settings, repair: bool) -> None:
 
     It is safe beside live traffic, and exits 1 if something is left wrong.
     """
-    from fairstars.store.audit import Audit
-    from fairstars.store.rules import read_rule
-    from fairstars.store.writer import Writer
     from tqdm import tqdm
 
     from fairstars.store.database import Database
+    from fairstars.store.progress import upkeep_under_way
+    from fairstars.store.stored_settings import read_settings
+    from fairstars.store.writing.audit import Audit
+    from fairstars.store.writing.sweep import settle
+    from fairstars.store.writing.writer import Writer
 
     database = Database(settings)
-    if (stored := read_rule(database)) is None:
+    if (stored := read_settings(database)) is None:
         raise FairstarsError("Redis holds no ratings: a worker or `fairstars rebuild` fills it")
-    writer = Writer(database, stored.rule)
+    if stored.upgrade not in (None, "replaying") or stored.revision != stored.recomputed:
+        raise FairstarsError(f"{upkeep_under_way(database)}: let a worker finish that first")
+    writer = Writer(database, stored.settings)
     with tqdm(desc="Checking", unit=" items", disable=None, leave=False) as bar:
         inspection = Audit(writer, repair=repair, progress=bar.update)
         findings = inspection.run()
-    for kind, id, problem, _ in findings[:_FINDINGS_SHOWN]:
+    for kind, id, problem, *_ in findings[:_FINDINGS_SHOWN]:
         click.echo(printable(f"{kind} {id} {problem}"))
-    mended = sum(1 for finding in findings if repair and finding.remedy)
+    mended = sum(1 for finding in findings if repair and finding.mendable)
     if mended:
-        writer.settle()
+        settle(writer)
     click.echo(f"{inspection.reviews:,} reviews: {len(findings):,} faults, {mended:,} mended.")
-    if any(not finding.remedy for finding in findings):
+    if any(not finding.mendable for finding in findings):
         raise FairstarsError("some reviews must be read again: run `fairstars rebuild`")
     if mended < len(findings):
         raise FairstarsError("run `fairstars audit --repair` to mend these")
@@ -67,39 +69,38 @@ def audit(settings: Settings, repair: bool) -> None:
 def _replay(settings: Settings, *, rebuild: bool) -> None:
     import logging
 
-    from fairstars.store.rules import describe
     from tqdm import tqdm
 
     from fairstars.model import Model
-    from fairstars.ratings import Rule
+    from fairstars.ratings import RatingSettings
     from fairstars.store.database import Database
+    from fairstars.store.stored_settings import describe
     from streams.logs import start_logging
-    from streams.replay import begin, replay
+    from streams.replay import begin, finish
 
     start_logging(logging.WARNING)
     model = Model.load(settings.model)
-    rule = Rule.of(settings, model.id, model.prior)
-    if stored := begin(Database(settings), rule, rebuild=rebuild):
-        if stored.earlier:
-            click.echo(
-                "Restart the workers with this model and these settings, now or later. "
-                "Those still on the old ones exit when the rescore has caught up.",
-                err=True,
-            )
-        with tqdm(desc="Scoring", unit=" events", mininterval=1) as bar:
+    stored = begin(Database(settings), RatingSettings.of(settings, model), rebuild=rebuild)
+    if stored.earlier:
+        click.echo(
+            "Restart the workers with this model and these settings, now or later. "
+            "Those still on the old ones exit when the rescore has caught up.",
+            err=True,
+        )
+    with tqdm(desc="Scoring", unit=" events", mininterval=1, disable=not stored.replaying) as bar:
 
-            def progress(done: int, total: int) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
 
-            replay(settings, model, stored, progress)
-    click.echo(f"Every rating uses {describe(rule)}.")
+        finish(settings, model, stored, progress)
+    click.echo(f"Every rating uses {describe(stored.settings)}.")
 
 
 @click.command()
 @with_settings(*RULE, *_SERVERS)
 def rescore(settings: Settings) -> None:
-    """Move the store to another model or other bias settings, beside live traffic.
+    """Move the store to another model or other rating settings, beside live traffic.
 
     Run it again to resume after a crash, or with the old model to go back.
     """
@@ -113,59 +114,4 @@ def rebuild(settings: Settings) -> None:
     _replay(settings, rebuild=True)
 
 
-@click.command()
-@click.argument("user")
-@with_settings(*_SERVERS)
-def erase(settings: Settings, user: str) -> None:
-    """Remove a person from Redis and the scored topic, and correct the ratings."""
-    from streams.erasure import erase
-
-    if count := erase(settings, user):
-        click.echo(
-            f"Erased {count:,} reviews. Their original events stay in {settings.topic} until it "
-            "is compacted or expires them."
-        )
-    else:
-        click.echo(f"{printable(user)} has no live review: nothing to erase.")
-
-
-@click.group()
-def dead() -> None:
-    """List or retry the events that workers refused."""
-
-
-@dead.command("list")
-@click.option("--limit", default=100, type=click.IntRange(0), help="Most to show; 0 is all.")
-@json_option
-@with_settings(*KAFKA, *REDIS)
-def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
-    """Show refused events, with their positions and reasons."""
-    from streams.dead_topic import DeadTopic
-
-    letters = DeadTopic(settings).letters()
-    shown = itertools.islice(letters, limit or None)
-    if as_json:
-        for letter in shown:  # One at a time, as a letter may be large.
-            print_json_lines([letter])
-    elif rows := [
-        (f"{d.partition}:{d.offset}", d.reason, (d.value or b"")[:60].decode(errors="replace"))
-        for d in shown
-    ]:
-        print_table(("position", "reason", "event"), rows)
-    else:
-        click.echo("No dead letters.", err=True)
-    if next(letters, None):
-        click.echo("There are more: raise --limit.", err=True)
-
-
-@dead.command()
-@with_settings(*KAFKA, *REDIS)
-def retry(settings: Settings) -> None:
-    """Publish again the refused events that can now be read, as after setting a registry."""
-    from streams.dead_topic import DeadTopic
-
-    retried, refused = DeadTopic(settings).retry()
-    click.echo(f"Published {retried:,} again; {refused:,} are still refused.")
-
-
-COMMANDS = [status, audit, rescore, rebuild, erase, dead]
+COMMANDS = [status, audit, rescore, rebuild]

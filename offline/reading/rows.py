@@ -99,7 +99,9 @@ class Rows:
         if (flag := cell(column("deleted"))) and read_flag(flag):
             if review_id is None:
                 raise Unreadable("a delete with no review id")
-            return check_event(fields | {"deleted": True})
+            deletion = check_event(fields | {"deleted": True})
+            assert isinstance(deletion, Deletion)
+            return deletion
 
         business = column("business_id")
         fields["business_id"] = read_id(cell(business)) if business else self._business

@@ -7,30 +7,36 @@ import os
 import signal
 import sys
 
-from fairstars.store.script import Script
-from fairstars.store.writer import Writer
-
+from fairstars.store.writing.format_1 import Format1
+from fairstars.store.writing.rounds import Round
+from fairstars.store.writing.writer import Writer
 from fairstars_app.cli import main
+from streams.ratings_feed import RatingsFeed
 from streams.scoring import Scorer
-from streams.sink import Sink
+from streams.sink import Outlet, Sink
 from streams.source import Source
+from streams.sweep import UserSweep
 
 
-def stepped(name):
-    return lambda result, script, calls: any(c.step == name and c.fields for c in calls)
+def committed(kind, cause="review"):
+    return lambda _, step: (step.kind, step.transaction.cause) == (kind, cause)
 
 
 # Each step is a method, and a test of whether a call to it did real work.
 STEPS = {
-    "score": (Scorer, "score", lambda scored, *_: scored.changes),
+    "score": (Scorer, "score", lambda scored, *_: scored.results),
     "store": (Writer, "write", lambda written, *_: written.biases),
-    "publish-some": (Sink, "_deliver", lambda *_: True),
+    "publish-some": (Outlet, "_queue", lambda *_: True),
     "publish": (Sink, "send", lambda _, sink, topic, records: records),
     "acknowledge": (Source, "acknowledge", lambda _, source, b: any(r for _, r in b.runs)),
-    "sweep": (Writer, "sweep", lambda work, *_: work),
-    "cluster-review": (Script, "run", stepped("put_review")),
-    "cluster-user": (Script, "run", stepped("put_entry")),
-    "cluster-sweep": (Script, "run", stepped("sweep")),
+    "sweep": (UserSweep, "_drain", lambda work, *_: work),
+    "announce": (RatingsFeed, "announce", lambda *_: True),
+    "review-step": (Round, "commit", committed("review")),
+    "user-step": (Round, "commit", committed("user")),
+    "business-step": (Round, "commit", committed("business")),
+    "sweep-step": (Round, "commit", committed("business", "bias")),
+    "copy-step": (Round, "commit", committed("user", "settings")),
+    "copied": (Format1, "offsets", lambda *_: True),
 }
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fairstars import Deletion, Review, ScoredReview
 from fairstars.events import Features
 from fairstars.formula import Formula
+from fairstars.moderation import Decision
 from fairstars.ratings import Rated, RatingSettings, written_at
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.sweep import settle
@@ -45,10 +46,13 @@ def at_time(seconds):
 
 def changes(events, versions=None):
     """By default, as the newest versions."""
+    pairs = list(zip(versions or [at_time(1) for _ in events], events, strict=True))
+    others = [pair for pair in pairs if not isinstance(pair[1], Decision)]
     return Changes.of(
-        [event.review if isinstance(event, Scored) else event for event in events],
-        versions or [at_time(1) for _ in events],
+        [event.review if isinstance(event, Scored) else event for _, event in others],
+        [at for at, _ in others],
         [event.score for event in events if isinstance(event, Scored)],
+        [pair for pair in pairs if isinstance(pair[1], Decision)],
     )
 
 

@@ -85,7 +85,7 @@ def live_reviews(events):
     def is_hidden(review):
         day = review.created_at and date.fromtimestamp(review.created_at)
         verbs = [
-            d.moderation
+            d.action
             for d in ordered
             if isinstance(d, Decision)
             if d.review_id == review.review_id

@@ -1,18 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from fairstars import Client
 from fairstars.store.database import Database
 from fairstars.store.writing.writer import Writer
 from tests.rigs.store import SETTINGS
-
-
-@pytest.fixture(params=["one server", "cluster"])
-def anywhere(request, settings):
-    if request.param == "cluster":
-        return replace(settings, redis_url=request.getfixturevalue("cluster_url"))
-    return settings
 
 
 @pytest.fixture

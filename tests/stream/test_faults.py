@@ -1,6 +1,7 @@
 """After each fault, every review is scored and every rating equals the recomputation."""
 
 import json
+import os
 import shutil
 import signal
 from dataclasses import replace
@@ -10,7 +11,7 @@ from redis import Redis
 from redis.crc import key_slot
 
 from fairstars import Client
-from fairstars.store.layout import Keys
+from fairstars.store.keys import SLOTS_A_BUCKET
 from fairstars_app.local import KafkaServer
 from tests.rigs.proxy import lossy_proxy
 from tests.rigs.redis_cluster import SLOTS, redis_cluster
@@ -37,12 +38,14 @@ def die_at_each(settings, steps):
 
 
 def test_kill_9_after_each_step(settings):
-    die_at_each(settings, ["score", "store", "publish-some", "publish", "acknowledge", "sweep"])
+    die_at_each(
+        settings, ["score", "store", "publish-some", "publish", "acknowledge", "sweep", "announce"]
+    )
 
 
-def test_kill_9_between_the_shards_of_a_cluster(settings, cluster_url):
+def test_kill_9_between_the_steps_on_a_cluster(settings, cluster_url):
     settings = replace(settings, redis_url=cluster_url)
-    die_at_each(settings, ["cluster-review", "cluster-user", "cluster-sweep"])
+    die_at_each(settings, ["review-step", "user-step", "business-step", "sweep-step"])
 
 
 def test_a_lost_reply_a_script_flush_and_a_full_redis(settings, own_redis):
@@ -125,7 +128,9 @@ def test_one_shard_of_a_cluster_goes_back_in_time(settings, tmp_path):
             eventually(lambda: assert_survived(settings) is None)
 
 
-def test_kafka_restarts_mid_stream_and_sigterm_ends_a_worker_in_an_outage(settings, tmp_path):
+def test_kafka_restarts_and_loses_records_and_sigterm_ends_a_worker_in_an_outage(
+    settings, tmp_path
+):
     with KafkaServer(tmp_path / "kafka") as kafka:
         settings = replace(settings, kafka=kafka.address)
         with Worker(settings) as worker:
@@ -139,8 +144,20 @@ def test_kafka_restarts_mid_stream_and_sigterm_ends_a_worker_in_an_outage(settin
             produce(settings, PARTS[3])
             assert_survived(settings)
 
+            # The broker loses its logs' tails, and new records take the offsets that were read.
+            worker.freeze()
+            kafka.kill()
+            for log in kafka.folder.glob(f"data/{settings.topic}-?/*.log"):
+                os.truncate(log, log.stat().st_size // 2)
+            kafka.start()
+            produce(settings, later := reviews(6000, first=10_000))
+            worker.wake()
+            worker.wait_for("the topic was cut short; reading it again")
+            eventually(lambda: assert_exact(settings, EVENTS + later) is None)
+
             kafka.kill()
             eventually(lambda: json.loads(worker.get("/health")[1])["status"] == "stalled")
+            assert (worker.get("/ready")[0], worker.get("/live")[0]) == (503, 200)
             assert worker.stop() == 0
 
 
@@ -207,13 +224,12 @@ def test_slots_move_between_primaries_mid_stream(settings, tmp_path):
         settings = replace(settings, redis_url=f"redis+cluster://{nodes[0].address}")
         source, target, _ = clients = [Redis(port=node.port) for node in nodes]
         source_id, target_id = (each.execute_command("CLUSTER", "MYID") for each in clients[:2])
-        keys = Keys(settings.redis_prefix, sharded=True)
-        slots = {key_slot(keys.user(f"u{n}").encode()) for n in range(60)}
-        slots = [slot for slot in slots if slot <= SLOTS[0][1]]
+        slots = {key_slot(f"u{n}".encode()) for n in range(60)}
+        slots = [s for s in slots | {*range(0, 2000, SLOTS_A_BUCKET)} if s <= SLOTS[0][1]]
 
         def move_keys(slot, most):
-            for key in source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 100):
-                if most or b":summary:" in key:
+            for key in source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 1000):
+                if most or b":bucket:" in key:
                     source.migrate("127.0.0.1", nodes[1].port, key, 0, 5000)
 
         with Worker(settings) as worker:
@@ -222,7 +238,7 @@ def test_slots_move_between_primaries_mid_stream(settings, tmp_path):
             for slot in slots:
                 target.execute_command("CLUSTER", "SETSLOT", slot, "IMPORTING", source_id)
                 source.execute_command("CLUSTER", "SETSLOT", slot, "MIGRATING", target_id)
-                move_keys(slot, most=slot % 2)
+                move_keys(slot, most=slot % 3)
             produce(settings, PARTS[1] + PARTS[2] + PARTS[3])
             worker.wait_for("waiting out an outage")
             for slot in slots:

@@ -1,4 +1,4 @@
-"""rescore, rebuild, audit, erase and dead retry."""
+"""rescore, rebuild and audit."""
 
 import json
 import signal
@@ -8,7 +8,7 @@ import pytest
 from kafka import TopicPartition
 from redis import Redis
 
-from fairstars import Client, Model, Settings
+from fairstars import Model, Settings
 from fairstars.topics import open_topics
 from tests.rigs.reviews import assert_exact, history, produce, reviews
 from tests.rigs.worker import Worker, fairstars
@@ -26,7 +26,8 @@ def other_model(tmp_path_factory):
     return folder / "model"
 
 
-def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(settings, other_model):
+def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(anywhere, other_model):
+    settings = anywhere
     events = history(4000, users=200, businesses=100)
     moved = replace(settings, model=str(other_model), bias_k=1)
     produce(settings, events[0::3])
@@ -51,7 +52,7 @@ def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(settings, other
     assert "0 faults" in fairstars(settings, "audit").stdout
 
 
-def test_a_rescore_that_cannot_reach_every_review_says_so(settings):
+def test_a_rescore_that_cannot_reach_every_review_says_so(settings, other_model):
     produce(settings, events := reviews(60))
     with Worker(settings):
         assert_exact(settings, events)
@@ -60,7 +61,12 @@ def test_a_rescore_that_cannot_reach_every_review_says_so(settings):
         topics.admin.delete_records(
             {TopicPartition(settings.topic, p): at for p, at in ends.items()}
         )
-    failed = fairstars(replace(settings, bias_k=0), "rescore", check=False)
+    # Other constants need only the stored rows.
+    constants = replace(settings, bias_k=0, ranking_m=20, half_life=3)
+    fairstars(constants, "rescore")
+    assert_exact(constants, events)
+
+    failed = fairstars(replace(settings, model=str(other_model)), "rescore", check=False)
     assert failed.returncode == 1
     assert "60 reviews keep their old scores" in failed.stderr
 
@@ -80,29 +86,3 @@ def test_audit_and_rebuild_mend_a_damaged_store(settings, own_redis):
     redis.flushall()
     fairstars(settings, "rebuild")
     assert_exact(settings, events)
-
-
-def test_erase_removes_a_person_for_good(settings, own_redis):
-    settings, redis = replace(settings, redis_url=own_redis.url), Redis.from_url(own_redis.url)
-    others = reviews(200)
-    theirs = [r | {"user_id": "person-to-erase"} for r in reviews(12, seed=1, first=1000)]
-    theirs[0]["updated_at"] = 4e9
-
-    def assert_gone():
-        assert_exact(settings, others)
-        for key in redis.scan_iter(count=1000):
-            kind = redis.type(key)
-            read = {b"hash": redis.hgetall, b"zset": lambda k: redis.zrange(k, 0, -1)}
-            assert "person-to-erase" not in repr((key, read.get(kind, redis.get)(key)))
-
-    produce(settings, others + theirs[:8])
-    with Worker(settings) as worker, Client(settings) as client:
-        client.wait_until_settled()
-        worker.stop()
-        produce(settings, theirs[8:])  # still on their way
-        assert "Erased 12 reviews" in fairstars(settings, "erase", "person-to-erase").stdout
-        assert client.user("person-to-erase") is None
-    with Worker(settings):
-        assert_gone()
-        redis.flushall()
-        assert_gone()

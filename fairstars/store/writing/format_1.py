@@ -17,6 +17,7 @@ from msgspec import Struct
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from fairstars.formula import NO_RESIDUAL
+from fairstars.identities import canonical_user
 from fairstars.store.connection import redis_errors
 from fairstars.store.database import PAGE, Database, pages
 from fairstars.store.keys import OwnerKind
@@ -141,13 +142,16 @@ class Format1:
         return {id: item for id, item in found.items() if item}
 
     def remove(self) -> Iterator[int]:
-        """Remove every private key, a page at a time."""
+        """Remove, page by page, every private key and the hashes that an address names."""
         database, prefix = self._database, self._database.keys.prefix
         names = "r|u|e|dirty|sweeps|board|summary|removed"
         ours = re.compile(rf"{re.escape(prefix)}:(({names}):{{\d+}}|primaries$)".encode())
         with redis_errors(database.settings):
             for page in pages(database.redis.scan_iter(match=f"{prefix}:*", count=PAGE)):
                 yield sum(database.send(("UNLINK", key) for key in page if ours.match(key)))
+        for page in pages(database.ids("user")):
+            addresses = (id for id in page if canonical_user(id) != id)
+            yield sum(database.send(("DEL", database.keys.public("user", id)) for id in addresses))
 
 
 def _inline_items(packed: bytes) -> Iterable[tuple[str, bytes]]:

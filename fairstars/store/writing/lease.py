@@ -24,7 +24,7 @@ class Lease:
         taken = database.send(("SET", key, self._token, "NX", "PX", self._life_ms) for key in keys)
         self.keys = [key for key, free in zip(keys, taken, strict=True) if free]
 
-    def keep(self, _: object = None) -> None:
+    def keep(self) -> None:
         """Call often. Raises LeaseLost."""
         if time.monotonic() > self._kept_at + self._seconds / 10:
             self._kept_at = time.monotonic()

@@ -13,6 +13,7 @@ from fairstars.store.writing.arrays import blank, join, pack_items, read_items, 
 from fairstars.store.writing.kernels.reviews import merge_reviews
 from fairstars.store.writing.rounds import Round, rounds
 from fairstars.store.writing.transaction import Transaction
+from fairstars.versions import RECORD_PART
 from fairstars.votes import usefulness
 
 REMOVAL = -1  # the sequence of a removal, so that it loses to a contribution of its own revision
@@ -64,9 +65,9 @@ def review_step(
     for current in rounds(transaction, "review", keys[order]):
         taken = order[current.taken]
         old = read_items(FORMER, [row.items or b"" for row in current.rows])
-        formers, bounds, stale[taken] = merge_reviews(
-            current.heads, *old, take(changes, taken), current.starts
-        )
+        theirs = take(changes, taken)
+        _yield_to_rereading(current, theirs)
+        formers, bounds, stale[taken] = merge_reviews(current.heads, *old, theirs, current.starts)
         judge(current)
         current.put(pack_items(FORMER, formers, bounds))
         done = current.commit()
@@ -75,6 +76,18 @@ def review_step(
             rows = rows_of(bounds)
             parts.append(_removals(current, rows[done[rows]], take(formers, done[rows])))
     return Standing(*map(join, zip(*parts, strict=True))), stale
+
+
+def _yield_to_rereading(current: Round, changes: np.ndarray) -> None:
+    """A later generation's reading of the very same record stands, even if it is dated earlier."""
+    rows, heads = rows_of(current.starts), current.heads
+    generations = heads["generation"][rows]
+    if (reread := (changes["generation"] > generations) & (generations > 0)).any():
+        ours, theirs = (
+            np.ascontiguousarray(versions).view(np.uint8).reshape(len(rows), -1)[:, RECORD_PART]
+            for versions in (heads["version"][rows], changes["version"])
+        )
+        heads["version"][rows[reread & (ours == theirs).all(axis=1)]] = b""
 
 
 def judge(current: Round) -> None:

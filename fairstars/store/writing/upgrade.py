@@ -17,6 +17,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fairstars.errors import FairstarsError, RuleMismatch
+from fairstars.identities import canonical_user
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
 from fairstars.store.keys import row_keys
@@ -36,12 +37,12 @@ from fairstars.store.writing.recompute import Progress, recalibrate, recompute
 from fairstars.store.writing.sweep import settle
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Span, Writer, pass_on
-from fairstars.versions import event_time
+from fairstars.versions import event_time, upgraded
 
 _FSYNC_SECONDS = 1.5
 
 
-def begin_upgrade(database: Database, settings: RatingSettings, *, any_model: bool = False) -> None:
+def begin_upgrade(database: Database, settings: RatingSettings) -> None:
     """If the store is of format 1, claim it. From then on, workers of that release exit."""
     while _needs_upgrade(database):
         text = database.ask("GET", database.keys.settings)
@@ -55,15 +56,15 @@ def begin_upgrade(database: Database, settings: RatingSettings, *, any_model: bo
                 "differed: start workers on an empty Redis, and they will replay the topic"
             )
         on_starter = database.settings.model is None and old.rule.model == STARTER_MODEL
-        if not (any_model or on_starter or old.rule.model == settings.model):
+        if not (on_starter or old.rule.model == settings.model):
             raise RuleMismatch(
                 f"the ratings in Redis use model {old.rule.model}, but this process has "
-                f"{settings.model}. Use the store's, or run `fairstars rescore --model DIR`."
+                f"{settings.model}. Upgrade with the store's model, and rescore afterwards."
             )
         new = StoredSettings(
             NamedSettings.of(settings),
             generation=old.generation + 1,
-            kept_generation=None if old.replaying or any_model else old.generation,
+            kept_generation=None if old.replaying else old.generation,
             replaying=True,
             upgrade="copying",
         )
@@ -126,6 +127,10 @@ def _copy(writer: Writer, old: Format1, began: bytes, progress: Progress) -> Non
 def _store(reviews: Sequence[OldReview], transaction: Transaction) -> None:
     heads = blank(REVIEW, len(reviews))
     columns = dict(zip(OldReview._fields, zip(*reviews, strict=True), strict=True))
+    # Format 1 took an e-mail address in a live event as it came, and set no limit on a time.
+    columns["user_id"] = tuple(map(canonical_user, columns["user_id"]))
+    now_ms = int(time.time() * 1000)
+    columns["version"] = tuple(upgraded(version, now_ms) for version in columns["version"])
     keys = {}
     for kind in ("review", "user", "business"):
         keys[kind] = row_keys(kind, columns[f"{kind}_id"])

@@ -1,7 +1,6 @@
 """Apply changes to the store, and account for their offsets."""
 
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
@@ -10,7 +9,7 @@ import numpy as np
 
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database, first_buckets
-from fairstars.store.keys import BUCKETS, row_key
+from fairstars.store.keys import BUCKETS
 from fairstars.store.layout import REVIEW
 from fairstars.store.progress import offset_field, stored_offsets
 from fairstars.store.session import Session, open_session, script
@@ -91,7 +90,7 @@ class Writer:
         self.database = database
         self.keys = database.keys
         self.settings = settings
-        self.wrote = threading.Event()  # set whenever rows may have been left pending
+        self.writes = 0  # rises whenever rows may have been left pending
         self.busy_at = 0.0  # when it last had changes to apply, by the monotonic clock
         self._reader = reader
         self._decisions = 0
@@ -146,8 +145,7 @@ class Writer:
                     self.look_again()
                 finally:
                     self._decisions = decisions.count
-                    if transaction.now:
-                        self.wrote.set()
+                    self.writes += bool(transaction.now)
 
     def write(self, changes: Changes, spans: Iterable[Span] = ()) -> Written:
         """Apply changes, up to their businesses' public ratings, and then store the offsets.
@@ -177,6 +175,7 @@ class Writer:
             bias: dict[bytes, int] = {}
             for figures in users:
                 bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
+            stale &= heads["version"] != b""  # Vote counts have none.
             rows = zip(stale.tolist(), heads["user"].tolist(), strict=True)
             biases = [None if is_stale else bias.get(user, 0) for is_stale, user in rows]
         if decided := [decision for _, decision in changes.decisions]:
@@ -184,7 +183,7 @@ class Writer:
             for keys in covered_reviews(transaction, decided):
                 pass_on(transaction, keys, touching(keys))
             # A restored window may accept a surge, though it changes no review.
-            windows = [row_key(*decision.subject) for decision in decided if decision.window]
+            windows = [decision.subject for decision in decided if decision.window]
             show(transaction, business_step(transaction, Messages.touching(np.array(windows, KEY))))
         return biases
 
