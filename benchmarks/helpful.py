@@ -18,7 +18,7 @@ from offline.metrics import MIN_VOTES, spearman
 from offline.reading import read_events
 
 _WEIGHTS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20)
-_DEPTHS = (1, 3, 5, 10)
+_DEPTHS = (1, 2, 3, 5, 10)
 _BUSY, _VOTED = 20, 10  # a business's fewest reviews for the shares, and voted ones for quality
 
 

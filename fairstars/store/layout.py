@@ -134,13 +134,21 @@ class Layout(Generic[_Record]):
         self._struct = struct.Struct("<" + "".join(code for code, _ in codes.values()))
         self.dtype: list[Any] = [(name, dtype) for name, (_, dtype) in codes.items()]
         kept = itertools.takewhile(lambda name: name != until, codes)
-        self.size = struct.calcsize("<" + "".join(codes[name][0] for name in kept))
+        self._codes = {name: codes[name][0] for name in kept}
+        self.size = struct.calcsize("<" + "".join(self._codes.values()))
 
     def one(self, packed: bytes) -> _Record:
         return self._kind(*self._struct.unpack(packed.ljust(self._struct.size, b"\0")))
 
     def each(self, packed: bytes) -> Iterator[_Record]:
         return (self.one(packed[at : at + self.size]) for at in range(0, len(packed), self.size))
+
+    def only(self, packed: bytes, *names: str) -> Iterator[tuple[Any, ...]]:
+        """Some fields of each record, in their declared order. It is much quicker than `each`."""
+        codes = (
+            c if n in names else f"{struct.calcsize('<' + c)}x" for n, c in self._codes.items()
+        )
+        return struct.iter_unpack("<" + "".join(codes), packed)
 
 
 REVIEW, USER, BUSINESS = Layout(ReviewHead), Layout(UserHead), Layout(BusinessHead)

@@ -1,5 +1,6 @@
 """List a business's or a user's live reviews."""
 
+import heapq
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
@@ -62,9 +63,9 @@ def user_reviews(database: Database, user_id: str, start: int, stop: int) -> lis
     """The latest to be written first."""
     key = row_key("user", user_id)
     [row] = database.rows("user", [key])
-    items = [item for item in USER_ITEM.each(database.items(key, row)) if not item.hidden]
-    items.sort(key=lambda item: (item.written, item.review), reverse=True)
-    rows = database.rows("review", [item.review for item in items[start:stop]])
+    items = USER_ITEM.only(database.items(key, row), "review", "written", "hidden")
+    latest = heapq.nlargest(stop, [(time, review) for review, time, hidden in items if not hidden])
+    rows = database.rows("review", [review for _, review in latest[start:]])
     heads = ((row, REVIEW.one(row.head)) for row in rows)
     found = [(row, head) for row, head in heads if head.user == key and not head.hidden]
     businesses = database.rows("business", [head.business for _, head in found])

@@ -5,11 +5,14 @@ import json
 import random
 from datetime import UTC, datetime
 from fractions import Fraction
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 
 from fairstars import AsyncClient, Deletion, FairstarsError
+from fairstars.events import VoteCount
+from fairstars.moderation import Decision
 from fairstars.store.database import Database
 from fairstars.store.keys import row_key
 from fairstars.store.review_order import HELPFULNESS_RUNS, STARS, by_helpfulness
@@ -171,6 +174,18 @@ def test_criticism_that_readers_voted_down_is_not_promoted(writer, client, size,
     liked = scored("liked", "cafe", 4, helpful_votes=2, total_votes=3)
     write(writer, [*down, liked, *praise(size // 2)])
     assert ids(client.most_helpful("cafe", 1000))[size // 2] == "liked"
+
+
+@sizes
+def test_later_votes_and_hiding_reach_the_lists(writer, client, size):
+    write(writer, praise(size, user="u"))
+    hide = Decision.checked({"action": "hide", "review_id": "praise0"})
+    write(writer, [VoteCount("praise9", 950, 960), VoteCount("praise1", 0, 400), hide])
+    assert ids(client.most_helpful("cafe", 2)) == ["praise9", "praise2"]
+    # A hidden review leaves no gap in a page.
+    for listed in (partial(client.business_reviews, "cafe"), partial(client.user_reviews, "u")):
+        assert len(found := ids(listed(size - 1))) == size - 1
+        assert "praise0" not in found
 
 
 def test_a_users_reviews_go_by_the_date_written_past_a_thousand(writer, client):

@@ -72,7 +72,7 @@ def test_the_live_answer_is_as_described(http):
 def test_every_id_is_reachable(http, id):
     assert answer(http, "business", id=id)["business_id"] == id
     assert answer(http, "business/stars", id=id) == [1, 0, 0, 0, 0]
-    assert answer(http, "business/why", id=id)["reviewers"][0]["user_id"] == id
+    assert answer(http, "business/why", id=id, limit=1)["reviewers"][0]["user_id"] == id
     assert answer(http, "user/reviews", id=id)[0]["business_id"] == id
     [review] = answer(http, "business/helpful", id=id, text=True)
     assert (review["title"], review["text"]) == (MARKUP, TEXT)
