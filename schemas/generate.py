@@ -15,11 +15,6 @@ TOPICS = {
     "reviews.ratings": RatingEvent,
     "reviews.dead": DeadLetter,
 }
-    "reviews": ReviewEvent,
-    "reviews.scored": ScoredReview,
-    "reviews.ratings": RatingEvent,
-    "reviews.dead": DeadLetter,
-}
 
 _DELETED = {"properties": {"deleted": {"const": True}}, "required": ["deleted"]}
 _VOTES_ALONE = {

@@ -5,6 +5,8 @@ import logging
 import sys
 from datetime import UTC, datetime
 
+from fairstars.terminal import printable_lines
+
 _STANDARD = vars(logging.makeLogRecord({})).keys() | {"message"}
 
 
@@ -20,7 +22,8 @@ class _Formatter(logging.Formatter):
             details["traceback"] = self.formatException(record.exc_info)
         level, message = record.levelname.lower(), record.getMessage()
         if self._plain:
-            return " ".join([time, level, message, *(f"{k}={v}" for k, v in details.items())])
+            words = [time, level, message, *(f"{k}={v}" for k, v in details.items())]
+            return printable_lines(" ".join(words))
         head = {"time": time, "level": level, "logger": record.name, "message": message}
         return json.dumps(head | details, default=str)
 

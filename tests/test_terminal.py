@@ -1,6 +1,7 @@
 """No control character in a user's text reaches a terminal, and JSON keeps its meaning."""
 
 import json
+import logging
 import re
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from fairstars.kafka import connection
 from fairstars.terminal import printable_json
 from fairstars.topics import ensure_topics
 from fairstars_app.cli import main
+from streams.logs import _Formatter
 from tests.rigs.reviews import starter
 from tests.rigs.worker import fairstars
 
@@ -75,3 +77,17 @@ def test_output_to_a_full_disk_is_named(tmp_path):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode
     assert done.stderr.startswith("Error: No space left on device")
+
+
+def test_notes_on_a_file(file):
+    named = file.rename(file.with_name(f"{AWKWARD}.jsonl"))
+    assert r"\x9b31m" in shown("score", named).stderr
+
+
+def test_an_explanation():
+    assert r"\u007f" in shown("explain", "Very\x7fgood, not\x9bbad", "--json").stdout
+
+
+def test_plain_logs():
+    record = logging.makeLogRecord({"msg": AWKWARD, "levelname": "INFO", "cause": AWKWARD})
+    assert _Formatter(plain=True).format(record).count(r"\x1b[31m\x9b31m") == 2

@@ -13,6 +13,7 @@ import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
+from fairstars.terminal import printable_json, printable_lines
 from fairstars_app.options import RULE, with_settings
 from fairstars_app.reading_options import with_reading
 from fairstars_app.tables import print_table
@@ -54,7 +55,7 @@ def _reporting(start: Callable[..., "Study"]) -> Callable[..., None]:
             if not as_json:
                 _print_finding(title, finding)
         if as_json:
-            click.echo(msgspec.json.format(msgspec.json.encode(report.as_json())))
+            click.echo(printable_json(msgspec.json.format(msgspec.json.encode(report.as_json()))))
         if page:
             from offline.findings.page import render
 
@@ -83,7 +84,7 @@ def _write(page: Path, html: str) -> None:
 
 
 def _say(text: str) -> None:
-    click.echo(textwrap.fill(text, 100))
+    click.echo(printable_lines(textwrap.fill(text, 100)))
 
 
 def _print_finding(title: str, finding: "Finding") -> None:

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Review
 from fairstars.settings import Settings
 from fairstars_app.options import with_settings
 from fairstars_app.reading_options import with_reading
-from fairstars_app.tables import print_table
+from fairstars_app.tables import print_json_lines, print_table
 
 if TYPE_CHECKING:
     from fairstars.model import Explanation
@@ -146,7 +145,7 @@ def explain(text: str, stars: float | None, as_json: bool, settings: Settings) -
         review.stars = float(round(model.score([review])[0].predicted_stars or model.prior))
     explanation = model.explain(review)
     if as_json:
-        click.echo(msgspec.json.encode(explanation))
+        print_json_lines([explanation])
     else:
         _print_explanation(explanation)
 

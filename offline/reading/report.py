@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
+from fairstars.terminal import printable
+
 _LINES_SHOWN = 5
 _MOST_REASONS = 20
 
@@ -47,7 +49,7 @@ class Report:
         self._doubted = _Tally()
 
     def say(self, message: str) -> None:
-        tqdm.write(f"{self.name}: {message}", file=sys.stderr)
+        tqdm.write(printable(f"{self.name}: {message}"), file=sys.stderr)
 
     def skip(self, number: int, reason: str, example: object = None) -> None:
         """Count a row that is left out."""

@@ -33,13 +33,14 @@ def test_two_workers_end_exact_after_shuffled_edits_moves_and_deletes(settings):
 
 
 def test_the_papers_rule_is_a_setting(settings):
-    settings, events = replace(settings, bias_k=0, bias_min_reviews=6), reviews(250)
+    settings, events = replace(settings, formula="paper"), reviews(250)
     produce(settings, events)
     with Worker(settings):
         assert_exact(settings, events)
 
 
 def test_the_client_publishes_consumes_and_queries(settings):
+    settings = replace(settings, bias_k=2, bias_min_businesses=1, calibrate=False)
     with Worker(settings) as worker, Client(settings) as client:
         worker.ready()
         with closing(client.scored(timeout=60)) as events:
@@ -85,7 +86,8 @@ def test_a_consumer_group_resumes_where_it_stopped(settings):
 
 
 def test_the_command_line_reads_what_was_scored(settings):
-    produce(settings, [REVIEW | {"stars": 1, "business_id": "b\x1b[2J"}])
+    settings = replace(settings, bias_min_businesses=1)
+    produce(settings, [REVIEW | {"stars": 2, "business_id": "b\x1b[2J"}])
     with Worker(settings) as worker, Client(settings) as client:
         client.wait_until_settled()
         checks = map(json.loads, fairstars(settings, "status", "--json").stdout.splitlines())
@@ -93,7 +95,7 @@ def test_the_command_line_reads_what_was_scored(settings):
         assert json.loads(worker.get("/health")[1])["status"] == "ok"
         assert "fairstars_events_total 1.0" in worker.get("/metrics")[1]
     assert json.loads(fairstars(settings, "tail", "--limit", 1).stdout)["review_id"] == "r"
-    assert json.loads(fairstars(settings, "rating", "b\x1b[2J", "--json").stdout)["raw"] == 1
+    assert json.loads(fairstars(settings, "rating", "b\x1b[2J", "--json").stdout)["raw"] == 2
     for command in (["top"], ["moved"], ["history", "u"], ["why", "b\x1b[2J"]):
         assert r"b\x1b[2J" in fairstars(settings, *command).stdout
     partly = fairstars(settings, "user", "u", "nobody", "--json", check=False)
