@@ -10,9 +10,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairstars.copies import read_copies
 from fairstars.errors import FairstarsError
-from fairstars.records import read_ranges
+from fairstars.records import kept_from
 from fairstars.store.database import Database
 from fairstars.store.progress import stored_offsets
 from fairstars.store.session import swap
@@ -187,14 +186,8 @@ def expired_between(
     topics: Topics, reached: Mapping[int, int], starts: Mapping[int, int]
 ) -> dict[int, tuple[int, int]]:
     """Offsets from `reached` to `starts`, less those that a purge has moved further on."""
-    settings = topics.settings
-    kept_from = {p: start for p, start in starts.items() if reached[p] < start}
-    ends = topics.ends(settings.topic) if kept_from else {}
-    if firsts := [(p, start, start + 1) for p, start in kept_from.items() if start < ends[p]]:
-        for record in read_ranges(settings, settings.topic, firsts):
-            if copies := read_copies(record.value):
-                kept_from[record.partition] = copies.kept_from
-    return {p: (reached[p], end) for p, end in kept_from.items() if reached[p] < end}
+    kept = kept_from(topics.settings, {p: at for p, at in starts.items() if reached[p] < at})
+    return {p: (reached[p], end) for p, end in kept.items() if reached[p] < end}
 
 
 def _partitions_in_use(ends: Mapping[int, int]) -> int:

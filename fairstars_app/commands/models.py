@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.events import Review

@@ -17,6 +17,8 @@ from tests.rigs.reviews import assert_ratings, live, produce, reviews, starter
 from tests.rigs.worker import Worker, fairstars
 from tests.upgrade.released import ADDRESS, restore
 
+LOST = "Redis has lost writes; replaying them"
+
 
 @pytest.fixture
 def settings(settings):
@@ -63,7 +65,9 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
     with open_topics(anywhere) as topics:
         end = topics.ends(anywhere.topic)[0]
         topics.admin.delete_records({TopicPartition(anywhere.topic, 0): end})
-    expired = {review.review_id for review in live(events) if review not in live(kept(events))}
+    ordered = sorted(enumerate(events), key=lambda e: e[1].get("updated_at") or e[1]["created_at"])
+    partitions = {event["review_id"]: number % 3 for number, event in ordered}
+    expired = {id for id, partition in partitions.items() if partition == 0}
     assert len(expired) > 20
 
     with Client(anywhere) as client:
@@ -77,7 +81,6 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
                     with pytest.raises(Unavailable, match="being upgraded"):
                         client.top()
             with Worker(anywhere) as first, Worker(anywhere) as second:
-                client.wait_until_settled(120)
                 first.ready()
                 client.wait_until_settled(120)
                 assert_ratings(anywhere, list(rated(events, expired)))
@@ -88,32 +91,17 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
 
         # Old versions still count, and even a review that was dated ahead can be deleted.
         later = reviews(30, seed=5, first=1000)
-        produce(
-            anywhere, [*later, *(e for e in events if "updated_at" not in e and is_old(e, events))]
-        )
+        edited = {event["review_id"] for event in events if "updated_at" in event}
+        outdated = [e for e in events if e["review_id"] in edited and "updated_at" not in e]
+        produce(anywhere, later + outdated)
         client.delete("r400")
         with Worker(anywhere):
             client.wait_until_settled(120)
         remaining = [event for event in events if event["review_id"] != "r400"]
         assert_ratings(anywhere, list(rated(remaining + later, expired)))
-    names = {
-        key.split(b":")[1]
-        for key in Database(anywhere).redis.scan_iter(f"{anywhere.redis_prefix}:*", 1000)
-    }
+    keys = Database(anywhere).redis.scan_iter(f"{anywhere.redis_prefix}:*", 1000)
+    names = {key.split(b":")[1] for key in keys}
     assert names.isdisjoint({b"r", b"u", b"e", b"board", b"summary", b"dirty", b"upgrade"})
-
-
-LOST = "Redis has lost writes; replaying them"
-
-
-def kept(events):
-    return [event for number, event in enumerate(events) if number % 3]
-
-
-def is_old(event, events):
-    return any(
-        "updated_at" in other and other["review_id"] == event["review_id"] for other in events
-    )
 
 
 def test_a_worker_with_another_model_leaves_the_old_state_alone(settings):
