@@ -63,7 +63,7 @@ def test_a_byte_now_and_then_does_not_keep_a_request_open(http, monkeypatch, sta
 def test_a_slow_answer_is_not_taken_for_a_stall(http, monkeypatch):
     for limit in ("SILENT_SECONDS", "REQUEST_SECONDS"):
         monkeypatch.setattr(f"fairstars_app.web.deadlines.{limit}", 1)
-    monkeypatch.setattr("fairstars.Client.top", lambda *_: time.sleep(1.5) or [])
+    monkeypatch.setattr("fairstars.Client.top", lambda *_, **__: time.sleep(1.5) or [])
     asked = GET.replace(b"/live", b"/api/top") + GET
     assert statuses_until_closed(sending(http, asked)) == [200, 200]
 
