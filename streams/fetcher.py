@@ -16,12 +16,12 @@ from streams.librdkafka import configuration, describe, is_refusal
 from streams.retry import note_outage
 
 _BATCH_RECORDS = 8000
-_BATCH_BYTES = 8_000_000
-_RECORDS_A_CALL = 500
-# librdkafka unpacks a whole fetch at once, and repetitive text unpacks to 7,000 times its size.
+_BATCH_BYTES = 5_000_000
+_RECORDS_A_CALL = 100
+# librdkafka unpacks a whole fetch at once, and repetitive text unpacks to 5,000 times its size.
 # A broker sends a producer's batch whole however large it is, so this costs round trips only
 # where those batches are small.
-_FETCH_BYTES = 24_000
+_FETCH_BYTES = 14_000
 
 _OUT_OF_RANGE = {KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION}
 # librdkafka would go on past the records.
@@ -70,7 +70,7 @@ class Fetcher:
             "max.partition.fetch.bytes": _FETCH_BYTES,
             "message.max.bytes": _FETCH_BYTES,  # of requests; it may not pass fetch.max.bytes
             "receive.message.max.bytes": 2**31 - 1,  # also the most that one batch unpacks to
-            "queued.max.messages.kbytes": 2 * _BATCH_BYTES // 1000,
+            "queued.max.messages.kbytes": _BATCH_BYTES // 1000,
             "fetch.queue.backoff.ms": 10,
         }
         self._consumer: Any = None
