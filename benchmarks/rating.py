@@ -46,6 +46,7 @@ def errors(earlier: Sequence[Rated], later: Later, formula: Formula) -> Iterator
         "without holding surges": formula._replace(surges=False),
         "without consensus": formula._replace(c=0.0, d=0.0),
         "without t": formula._replace(t=0.0),
+        "without p and v": formula._replace(p=0.0, v=0.0),
     }
     for name, other in changes.items():
         ratings = recompute(earlier, other._replace(site_mean=formula.site_mean))[0]

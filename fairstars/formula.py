@@ -37,6 +37,9 @@ class Formula(NamedTuple):
     c: float = 2.5
     d: float = 0.5
     t: float = 0.25
+    p: float = 0.0
+    v: float = 0.0
+    variance: float = 1.0
     calibrate: bool = True
     site_mean: int = 3000
     site_residual: int = 0
@@ -81,6 +84,7 @@ class Month:
     month: int
     votes: int = 0
     star_sum: int = 0
+    square_sum: int = 0
     vote_sum: int = 0
     bias_sum: int = 0
     residuals: int = 0
@@ -89,6 +93,16 @@ class Month:
     accepted: bool = False
     held: bool = False
     weight: float = 0.0
+
+
+class Pooled(NamedTuple):
+    """Weighted sums over a business's votes."""
+
+    weight: float
+    votes: float
+    scatter: float  # of the stars' squared distances from their mean
+    consensus: float
+    residual: float
 
 
 def nearest(value: float) -> int:
@@ -135,6 +149,7 @@ def count_vote(month: Month, review: Facts, user_bias: int, sign: int) -> None:
     """Add a vote to its month (sign 1), or take it out (-1). No constant may enter a sum."""
     month.votes += sign
     month.star_sum += sign * review.stars
+    month.square_sum += sign * review.stars * review.stars
     month.vote_sum += sign * vote(review.stars, user_bias)
     month.bias_sum += sign * user_bias
     month.consensus_sum += sign * review.consensus
@@ -222,28 +237,30 @@ def weigh(formula: Formula, months: Sequence[Month]) -> None:
         later += counted
 
 
-def pool(formula: Formula, months: Sequence[Month]) -> tuple[float, float, float, float]:
-    """The weight of weighed months, and their weighted sums of votes, consensus and residuals."""
-    weight = votes = consensus = residual = 0.0
+def pool(formula: Formula, months: Sequence[Month]) -> Pooled:
+    """Add up months that `weigh` has weighed."""
+    weight = votes = stars = squares = consensus = residual = 0.0
     for month in months:
         share = month.weight / month.votes
         weight += month.weight
         votes += share * vote_total(formula, month)
+        stars, squares = stars + share * month.star_sum, squares + share * month.square_sum
         consensus += share * month.consensus_sum
         residual += share * (month.residual_sum - month.residuals * formula.site_residual)
-    return weight, votes, consensus, residual
+    return Pooled(weight, votes, (squares - stars * stars / weight) / 1000, consensus, residual)
 
 
-def rank(formula: Formula, weight: float, votes: float, consensus: float, residual: float) -> float:
-    """A business's `ranking`, from what `pool` gives."""
-    m = formula.m
-    words = (formula.d + m * formula.c / (weight + 2)) * consensus - formula.t * residual
-    moved = min(max(words / (weight + m), -MAX_WORDS), MAX_WORDS)
-    return min(max((votes + m * formula.site_mean) / (weight + m) + moved, 1000.0), 5000.0)
+def rank(formula: Formula, pooled: Pooled) -> float:
+    """A business's `ranking`."""
+    weight, m = pooled.weight, formula.m
+    prior = formula.site_mean + 1000 * formula.p
+    dissent = formula.v * (pooled.scatter - 1000 * formula.variance * max(weight - 1, 0.0))
+    words = (formula.d + m * formula.c / (weight + 2)) * pooled.consensus
+    moved = min(max((words - formula.t * pooled.residual) / (weight + m), -MAX_WORDS), MAX_WORDS)
+    return min(max((pooled.votes + m * prior + dissent) / (weight + m) + moved, 1000.0), 5000.0)
 
 
 def rate(formula: Formula, months: Sequence[Month]) -> tuple[float, float]:
     """A business's `adjusted` and `ranking`, from months that `weigh` has weighed."""
-    weight, votes, consensus, residual = pool(formula, months)
-    adjusted = min(max(votes / weight, 1000.0), 5000.0)
-    return adjusted, rank(formula, weight, votes, consensus, residual)
+    pooled = pool(formula, months)
+    return min(max(pooled.votes / pooled.weight, 1000.0), 5000.0), rank(formula, pooled)

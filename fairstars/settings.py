@@ -29,6 +29,8 @@ CONSTANTS = {
     "ranking_c": "c",
     "ranking_d": "d",
     "ranking_t": "t",
+    "ranking_p": "p",
+    "ranking_v": "v",
     "calibrate": "calibrate",
 }
 
@@ -87,6 +89,10 @@ class Settings:
     ranking_c: _Weight | None = _setting(None, "Weight of consensus in a business's prior.")
     ranking_d: _Weight | None = _setting(None, "Weight of consensus beside each vote.")
     ranking_t: _Share | None = _setting(None, "Share of a ranking that follows text, not stars.")
+    ranking_p: Annotated[float, Meta(ge=-4, le=4)] | None = _setting(
+        None, "Stars by which the prior lies above the site's mean."
+    )
+    ranking_v: _Share | None = _setting(None, "How far a ranking discounts outlying stars.")
     calibrate: bool | None = _setting(None, "Use the site's own mean star and mean residual.")
 
     metrics_host: str = _setting("127.0.0.1", "Address for a worker's /metrics and /health.")

@@ -67,8 +67,9 @@ def site(draw):
 
 def any_formula(draw):
     other = PAPER._replace(k=2.0, fade=0.5, m=0.0, c=6.0, d=1.5, t=0.75, site_residual=-130)
+    other = other._replace(p=-0.3, v=0.12, variance=0.7)
     pairs = zip(DEFAULT, draw.choice((PAPER, other)), strict=True)
-    return Formula(*(draw.choices(pair, (3, 1))[0] for pair in pairs))
+    return Formula(*(draw.choices(pair, (2, 1))[0] for pair in pairs))
 
 
 @pytest.mark.parametrize("seed", range(100))
@@ -157,6 +158,15 @@ def test_chosen_words_move_a_ranking_by_half_a_star_at_most(seed):
         for name, one in recompute(worded, formula)[0].items():
             assert one.adjusted == silent[name].adjusted
             assert abs(one.ranking - silent[name].ranking) <= 0.501
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_discounting_outliers_never_rewards_fewer_stars(seed):
+    draw = random.Random(seed)
+    formula = DEFAULT._replace(v=0.12, surges=False)
+    reviews = votes(draw.randint(1, 30), 5, day(2020)) + votes(draw.randint(0, 2), 1, day(2020))
+    found = [rating(reviews + votes(1, s, day(2021)), formula).ranking for s in range(1, 6)]
+    assert found == sorted(found)
 
 
 STEADY = monthly(2, 4, 2020, 24) + monthly(1, 5, 2020, 24)

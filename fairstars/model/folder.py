@@ -40,6 +40,9 @@ class Constants(Struct, frozen=True):
     c: _Weight
     d: _Weight
     t: Annotated[float, Meta(ge=0, le=1)]
+    p: Annotated[float, Meta(ge=-4, le=4)]
+    v: Annotated[float, Meta(ge=0, le=1)]
+    variance: Annotated[float, Meta(ge=0, le=16)]
     half_life: _Weight
 
 

@@ -17,6 +17,7 @@ _COST = 0.7
 # Rare words name dishes, brands and places, which say more of a business than of one visit.
 _RARITY_POWER = 1.25
 _MAX_STRETCH = 3.0
+_YEAR = 365 * 86_400_000
 
 
 def fit_consensus(corpus: Corpus, table: Table, predicted: np.ndarray, seed: int) -> ConsensusHead:
@@ -30,8 +31,7 @@ def fit_consensus(corpus: Corpus, table: Table, predicted: np.ndarray, seed: int
     others = counts[business] - 1
     # More reviews make the others' mean surer, but must not let one business drown the rest.
     trust = np.sqrt(others) / (others + 4)
-    mean = (np.bincount(business, corpus.stars)[business] - corpus.stars) / np.maximum(others, 1)
-    target = _unexplained(mean, [corpus.stars, predicted], trust)
+    target = _unexplained(_others_mean(corpus, business), [corpus.stars, predicted], trust)
 
     lanes = FIRST_HEAD + deal(business, HEADS, seed)
     bags = bags_of(corpus, table.rows, STAR_ORDERS)
@@ -53,6 +53,16 @@ def fit_consensus(corpus: Corpus, table: Table, predicted: np.ndarray, seed: int
         np.array([scale, stretch * (intercepts[FIRST_HEAD:].mean() - centre)], np.float32),
         np.rint(stretch * held_out / HELD_OUT_UNIT).clip(-127, 127).astype(np.int8),
     )
+
+
+def _others_mean(corpus: Corpus, business: np.ndarray) -> np.ndarray:
+    """The mean stars of each review's business without it. Recent reviews weigh more."""
+    newest = np.zeros(business.max() + 1, np.int64)
+    np.maximum.at(newest, business, corpus.written)
+    weights = np.maximum(0.5 ** ((newest[business] - corpus.written) / _YEAR), 0.05)
+    weighted = weights * corpus.stars
+    others = np.bincount(business, weights)[business] - weights
+    return (np.bincount(business, weighted)[business] - weighted) / np.maximum(others, 0.05)
 
 
 def _unexplained(values: np.ndarray, causes: list[np.ndarray], trust: np.ndarray) -> np.ndarray:

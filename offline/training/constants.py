@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import least_squares
 
-from fairstars.formula import UNDATED, Formula, Month, month_of, pool, rank, weigh
+from fairstars.formula import UNDATED, Formula, Month, Pooled, pool, rank, weigh
 from fairstars.model.consensus import HELD_OUT_UNIT, ConsensusHead
 from fairstars.model.folder import Constants
 from fairstars.ratings import Rated, calibrated, count_votes, recompute, site_totals
@@ -18,14 +19,20 @@ MIN_BUSINESSES = 100  # with earlier and later reviews
 _MAX_REVIEWS = 200_000
 _CUTS = (0.6, 0.8), (0.8, 1.0)  # the shares of the reviews at which "later" begins and ends
 _HALF_LIVES = 24.0, 6.0, 12.0, 48.0, 0.0
-_LOWEST, _HIGHEST = np.array([2.0, 0, 0, 0]), np.array([40.0, 6, 1.5, 0.75])  # m, c, d and t
-# Moving a constant across its whole range must buy this much squared error.
-_STIFFNESS = 5.0
+# Each constant's bounds, and how far from its default we expect a site to lie.
+_RANGES = {
+    "m": (2, 40, 7),
+    "c": (0, 6, 2),
+    "d": (0, 1.5, 0.5),
+    "t": (0, 0.75, 0.25),
+    "p": (-0.5, 0.5, 0.25),
+    "v": (0, 0.12, 0.08),  # past 1/8, one star could rank a business above two
+}
+_LOWEST, _HIGHEST, _EXPECTED = np.array([*_RANGES.values()], float).T
+_TYPICAL_MISS = 0.45  # stars, from a rating to a later mean
 # How far one new vote may move a business of 10 to 200 votes, as a multiple of a Bayesian average.
 _MAX_REACH = 1.4
 _ONE_SIDED = 1.645 / 1.96  # turns a 95% interval into a 95% bound
-
-_Pooled = list[tuple[float, float, float, float]]
 
 
 @dataclass(frozen=True)
@@ -49,14 +56,13 @@ class _Cut:
         self._formula = calibrated(formula, site_totals(self._earlier))
         self._months = count_votes(self._earlier, self._formula)[0]
 
-    def pooled(self, half_life: float) -> _Pooled:
+    def pooled(self, half_life: float) -> list[Pooled]:
         formula = self._formula._replace(half_life=half_life)
         return [_pooled(formula, self._months[name]) for name in self.later.businesses]
 
-    def rankings(self, pooled: _Pooled, values: np.ndarray) -> np.ndarray:
-        m, c, d, t = values.tolist()
-        formula = self._formula._replace(m=m, c=c, d=d, t=t)
-        return np.array([rank(formula, *sums) for sums in pooled]) / 1000
+    def rankings(self, pooled: list[Pooled], values: np.ndarray) -> np.ndarray:
+        formula = self._formula._replace(**dict(zip(_RANGES, values.tolist(), strict=True)))
+        return np.array([rank(formula, sums) for sums in pooled]) / 1000
 
     def bayesian(self) -> list[float]:
         ratings = recompute(self._earlier, PLAIN._replace(site_mean=self._formula.site_mean))[0]
@@ -78,7 +84,9 @@ def fit_constants(
 ) -> tuple[Constants, Fit | None]:
     """The constants to use, and how the fit went, if there was one. `formula` has the defaults."""
     rows = oldest_first(rows, seed)
-    defaults = Constants(formula.m, formula.c, formula.d, formula.t, formula.half_life)
+    months = list(count_votes(rows, formula)[0].values())
+    formula = formula._replace(variance=_variance(months, formula))
+    defaults = Constants(*(getattr(formula, name) for name in Constants.__struct_fields__))
     cuts = [cut for span in _CUTS if (cut := _Cut(rows, *span, formula)).later.businesses]
     names, business = np.unique([n for c in cuts for n in c.later.businesses], return_inverse=True)
     if len(names) < MIN_BUSINESSES:
@@ -89,7 +97,7 @@ def fit_constants(
         return np.concatenate([c.later.errors(r) for c, r in zip(cuts, ratings, strict=True)])
 
     dated = any(row.written != UNDATED for row in rows[: int(len(rows) * _CUTS[-1][0])])
-    least_m = _least_m(rows, formula)
+    least_m = _least_m(months, formula)
     half_lives = [h for h in (_HALF_LIVES if dated else [formula.half_life]) if h in least_m]
     fits = [_fit(cuts, half_life, least_m[half_life], defaults) for half_life in half_lives]
     best = min(fits, key=lambda fit: fit[0])[1]
@@ -102,10 +110,18 @@ def fit_constants(
 
 
 def _tuned(constants: Constants) -> np.ndarray:
-    return np.array([constants.m, constants.c, constants.d, constants.t])
+    return np.array([getattr(constants, name) for name in _RANGES])
 
 
-def _pooled(formula: Formula, months: list[Month]) -> tuple[float, float, float, float]:
+def _variance(businesses: list[list[Month]], formula: Formula) -> float:
+    """The usual variance of a business's stars."""
+    pooled = [_pooled(formula, months) for months in businesses]
+    freedom = sum(max(one.weight - 1, 0) for one in pooled)
+    # One more business of the default variance serves a site where none has two reviews.
+    return round((sum(one.scatter for one in pooled) / 1000 + formula.variance) / (freedom + 1), 2)
+
+
+def _pooled(formula: Formula, months: list[Month]) -> Pooled:
     weigh(formula, months)
     return pool(formula, months)
 
@@ -118,26 +134,26 @@ def _fit(
     def misses(values: np.ndarray) -> np.ndarray:
         pairs = zip(cuts, pooled, strict=True)
         found = [cut.later.misses(cut.rankings(sums, values)) for cut, sums in pairs]
-        return np.concatenate([*found, _STIFFNESS**0.5 * (values - start) / (_HIGHEST - _LOWEST)])
+        return np.concatenate([*found, _TYPICAL_MISS * (values - start) / _EXPECTED])
 
     lowest = np.array([least_m, *_LOWEST[1:]])
-    result = least_squares(
-        misses, start.clip(lowest), bounds=(lowest, _HIGHEST), x_scale=_HIGHEST, ftol=1e-5
-    )
-    m, c, d, t = result.x.round(2).tolist()
-    return result.cost, Constants(m, c, d, t, half_life)
+    # A first guess on a bound would hardly leave it.
+    guess = start.clip(lowest + _EXPECTED / 10, _HIGHEST)
+    result = least_squares(misses, guess, bounds=(lowest, _HIGHEST), x_scale=_EXPECTED, ftol=1e-5)
+    fitted = dict(zip(_RANGES, (result.x.round(2) + 0.0).tolist(), strict=True))
+    return result.cost, replace(defaults, **fitted, half_life=half_life)
 
 
-def _least_m(rows: Sequence[Rated], formula: Formula) -> dict[float, float]:
+def _least_m(businesses: list[list[Month]], formula: Formula) -> dict[float, float]:
     """For each half-life, the least m that limits one new vote's reach. Some may have none.
 
     Where the defaults already reach further than the limit, a fit may reach as far as they do.
     """
-    newest = month_of(rows[-1].written)
+    newest = max(months[-1].month for months in businesses)
     fresh = Month(newest + 1, votes=1, vote_sum=formula.site_mean)
     sized = [
         (votes, [*months, fresh])
-        for months in count_votes(rows, formula)[0].values()
+        for months in businesses
         if 10 <= (votes := sum(month.votes for month in months)) <= 200
     ]
     if not sized:

@@ -46,7 +46,7 @@ def _rate(months, accepted, formula):
     if formula.surges:
         counts |= _held(votes, accepted)
     dated = [month for month in months if month]
-    weight = total = consensus = residual = 0
+    total, consensus, residual, stars, weights = 0, 0, 0, [], []
     for month, own in months.items():
         each = counts[month] / len(own)
         if formula.half_life and dated:
@@ -54,12 +54,16 @@ def _rate(months, accepted, formula):
             later = sum(count for other, count in counts.items() if other > month)
             each *= max(0.5 ** (age / formula.half_life), formula.fade**later)
         for vote, review in own:
-            weight, total = weight + each, total + each * vote
+            stars.append(review.stars / 1000)
+            weights.append(each)
+            total += each * vote
             consensus += each * review.consensus / 1000
             residual += each * _residual(review, formula)
-    m = formula.m
+    m, weight, mean = formula.m, sum(weights), fmean(stars, weights)
+    scatter = weight * fmean([(one - mean) ** 2 for one in stars], weights)
+    dissent = formula.v * (scatter - formula.variance * max(weight - 1, 0))
     words = formula.d * consensus + m * formula.c * consensus / (weight + 2) - formula.t * residual
-    shrunk = (total + m * formula.site_mean / 1000) / (weight + m)
+    shrunk = (total + dissent + m * (formula.site_mean / 1000 + formula.p)) / (weight + m)
     ranking = shrunk + _within(words / (weight + m), -0.5, 0.5)
     return _within(total / weight, 1, 5), _within(ranking, 1, 5)
 
