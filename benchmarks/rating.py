@@ -9,6 +9,7 @@ later reviews. Reviews with no date are taken in the order of the files.
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ from fairstars.model import Model
 from fairstars.ratings import Rated, calibrated, count_votes, recompute, site_totals, written_at
 from fairstars_app.tables import print_table
 from offline.evaluation.adjustment import EARLIER_SHARE, predictions
+from offline.evaluation.bias import bias_persistence
 from offline.evaluation.later import PLAIN, Later
+from offline.findings import NotEnoughData
 from offline.reading import ReadOptions, read_reviews
 from offline.training.train import train_model
 
@@ -92,6 +95,9 @@ def side_effects(rows: Sequence[Rated], formula: Formula) -> Iterator[tuple[str,
         weigh(formula, months)
         held += [month.held for month in months]
     yield "Months held down", f"{sum(held):,} of {len(held):,}"
+    with suppress(NotEnoughData):
+        for rule, error, change, margin in bias_persistence(rows, formula, 0).tables[0].rows:
+            yield f"Next residual's MSE: {rule}", f"{error:.4f} ({change:+.4f} +/- {margin:.4f})"
 
 
 def main(files: Sequence[str]) -> None:

@@ -29,7 +29,8 @@ _RANGES = {
     "v": (0, 0.12, 0.08),  # past 1/8, one star could rank a business above two
 }
 _LOWEST, _HIGHEST, _EXPECTED = np.array([*_RANGES.values()], float).T
-_TYPICAL_MISS = 0.45  # stars, from a rating to a later mean
+# Twice the stars by which a rating misses a later mean, as one period's misses share causes.
+_TYPICAL_MISS = 1.0
 # How far one new vote may move a business of 10 to 200 votes, as a multiple of a Bayesian average.
 _MAX_REACH = 1.4
 _ONE_SIDED = 1.645 / 1.96  # turns a 95% interval into a 95% bound
@@ -137,9 +138,10 @@ def _fit(
         return np.concatenate([*found, _TYPICAL_MISS * (values - start) / _EXPECTED])
 
     lowest = np.array([least_m, *_LOWEST[1:]])
-    # A first guess on a bound would hardly leave it.
-    guess = start.clip(lowest + _EXPECTED / 10, _HIGHEST)
-    result = least_squares(misses, guess, bounds=(lowest, _HIGHEST), x_scale=_EXPECTED, ftol=1e-5)
+    bounds = lowest, _HIGHEST
+    result = least_squares(
+        misses, start.clip(*bounds), bounds=bounds, method="dogbox", ftol=1e-5, x_scale=_EXPECTED
+    )
     fitted = dict(zip(_RANGES, (result.x.round(2) + 0.0).tolist(), strict=True))
     return result.cost, replace(defaults, **fitted, half_life=half_life)
 
