@@ -60,6 +60,11 @@ class Ledger:
     def read(self, topics: Topics) -> TopicState:
         return self._change(topics, lambda state: state)
 
+    def noted_topic_id(self) -> str | None:
+        """The topic that workers last found, without asking Kafka."""
+        text = self._database.ask("GET", self._key)
+        return msgspec.json.decode(text, type=TopicState).topic_id if text else None
+
     def _change(self, topics: Topics, change: Callable[[TopicState], TopicState]) -> TopicState:
         while True:
             text = self._database.ask("GET", self._key)

@@ -11,6 +11,7 @@ from fairstars.copies import original
 from fairstars.errors import InvalidEvent, Unavailable
 from fairstars.events import Deletion, Event, VoteCount
 from fairstars.identities import canonical_user
+from fairstars.kafka import partition_of
 from fairstars.records import Outgoing, high_watermarks, read_ranges, write_records
 from fairstars.settings import Settings
 from fairstars.store.database import Database
@@ -22,6 +23,7 @@ from fairstars.store.stored_settings import read_settings
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.sweep import settle
 from fairstars.store.writing.writer import Writer
+from fairstars.topic_state import Ledger
 from fairstars.topics import open_topics
 from fairstars.versions import VERSION_HEADER, erased, version_of
 from streams.erasures import FORMAT, FRESH_SECONDS, Erasure, Erasures, digest
@@ -47,7 +49,8 @@ def erase(settings: Settings, user_id: str) -> int:
         versions = versions_by(database, user_id, _stored_reviews(database, user_id))
         ends = high_watermarks(settings, settings.topic, partitions)
         ends_in_order = tuple(ends[partition] for partition in partitions)
-        erasures.publish([Erasure(FORMAT, digest(user_id), time.time(), ends_in_order)])
+        topic_id = topics.id(settings.topic)
+        erasures.publish([Erasure(FORMAT, digest(user_id), time.time(), ends_in_order, topic_id)])
         time.sleep(FRESH_SECONDS)
         committed = topics.ends(settings.topic)
 
@@ -98,7 +101,11 @@ def _delete(database: Database, writer: Writer | None, deletes: _Versions) -> No
 
     publish(deletes)  # First, so that workers finish this if it is interrupted.
     if applied := _store(writer, deletes):
-        write_records(settings, settings.scored_topic, [(id.encode(), None) for id in applied])
+        with open_topics(settings) as topics:
+            count = Ledger(database).key_partitions(topics, settings.scored_topic)
+        keys = (id.encode() for id in applied)
+        tombstones = [Outgoing(key, None, partition=partition_of(key, count)) for key in keys]
+        write_records(settings, settings.scored_topic, tombstones)
     # A tombstone may have overtaken a newer version. A worker that finds such a delete stale
     # publishes the newer version again.
     publish([id for id, at in _standing(database, applied).items() if at and at > deletes[id]])

@@ -20,6 +20,7 @@ from fairstars.records import Outgoing, high_watermarks, read_ranges, write_reco
 from fairstars.store.database import Database
 from fairstars.store.progress import stored_offsets
 from fairstars.store.writing.writer import Span
+from fairstars.topic_state import Ledger
 from fairstars.versions import event_time, position
 
 FORMAT = 1
@@ -41,6 +42,7 @@ class Erasure(Struct, frozen=True, tag_field="fairstars", tag="erasure"):
     user: str
     time: float
     ends: tuple[int, ...]
+    topic_id: str  # that `ends` count in
     purged: bool = False
 
     def covers(self, seconds: float, partition: int, offset: int) -> bool:
@@ -66,6 +68,7 @@ class Erasures:
         self._values: set[bytes] = set()
         self._read_to = self._stored = 0
         self._doubts, self._answered = 1, 0  # Counted, as a refresh may run in another thread.
+        self._topic_id: str | None = None
         self._met_late = False
         self._reached: dict[int, int] = {}
         self._refreshed_at = self._merged_at = -1e9
@@ -150,6 +153,11 @@ class Erasures:
     def load(self) -> set[bytes]:
         """Learn those that Redis has, and return them."""
         values = set(self._database.ask("SMEMBERS", self._key))
+        if (topic_id := Ledger(self._database).noted_topic_id()) != self._topic_id:
+            self._topic_id, by_user = topic_id, dict[str, list[Erasure]]()
+            for value in list(self._values):
+                self._add(msgspec.json.decode(value, type=Erasure), by_user)
+            self.by_user = by_user
         for value in values - self._values:
             self._learn(value)
         return values
@@ -176,8 +184,13 @@ class Erasures:
         if erasure.format != FORMAT:
             return False
         self._values.add(value)
-        self.by_user.setdefault(erasure.user, []).append(erasure)
+        self._add(erasure, self.by_user)
         return True
+
+    def _add(self, erasure: Erasure, by_user: dict[str, list[Erasure]]) -> None:
+        if self._topic_id not in (None, erasure.topic_id):  # New records have taken its offsets.
+            erasure = msgspec.structs.replace(erasure, ends=())
+        by_user.setdefault(erasure.user, []).append(erasure)
 
 
 def _waiting(theirs: Sequence[Erasure]) -> list[Erasure]:

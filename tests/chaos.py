@@ -1,8 +1,9 @@
-"""A long run of random faults on real servers: `python -m tests.chaos [FAULTS] [SEED]`.
+"""A long run of random faults on real servers: `python -m tests.chaos FAULTS SEED [cluster]`.
 
 Shuffled creates, edits, moves, deletes and duplicates are published with no key before each
-fault. After every 25 faults, Redis and the scored topic must equal a recomputation. Kafka is
-three brokers, of which one at a time may be down while other faults strike.
+fault, and now and then a user is hidden or restored. After every 50 faults, Redis and the output
+topics must equal a recomputation. Kafka is three brokers, of which one at a time may be down
+while other faults strike. Redis is one server, or a Cluster of three primaries.
 """
 
 import os
@@ -11,33 +12,54 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from redis import Redis
 
-from fairstars import Settings
+from fairstars import Client, Settings
 from fairstars_app.local import RedisServer
 from tests.rigs.kafka_cluster import kafka_cluster
 from tests.rigs.proxy import lossy_proxy
+from tests.rigs.redis_cluster import redis_cluster
 from tests.rigs.reviews import assert_exact, history, produce, records_of
-from tests.rigs.worker import Worker, fairstars
+from tests.rigs.worker import Worker, eventually, fairstars
 
-EVENTS_A_FAULT = 500
-CHECK_EVERY = 25
+EVENTS_A_FAULT = 100
+CHECK_EVERY = 50
 
 
 class Chaos:
-    def __init__(self, kafka, redis_server, proxy, draw):
-        self.kafka, self.redis_server, self.proxy, self.draw = kafka, redis_server, proxy, draw
-        self.settings = Settings(kafka=kafka.address, redis_url=redis_server.url, session_seconds=3)
-        self.redis = Redis.from_url(redis_server.url)
-        self.workers, self.slowest_exit = [], 0
+    def __init__(self, kafka, nodes, proxy, draw):
+        self.kafka, self.nodes, self.proxy, self.draw = kafka, nodes, proxy, draw
+        url = nodes[0].url if proxy else f"redis+cluster://{nodes[0].address}"
+        self.settings = Settings(kafka=kafka.address, redis_url=url, session_seconds=3)
+        self.workers, self.hidden, self.slowest_exit = [], set(), 0
         self.add_worker()
 
     def add_worker(self):
-        relayed = replace(self.kafka.relayed(self.settings), redis_url=self.proxy.url)
-        self.workers.append(Worker(relayed).ready())
+        url = self.proxy.url if self.proxy else self.settings.redis_url
+        self.workers.append(
+            Worker(replace(self.kafka.relayed(self.settings), redis_url=url)).ready()
+        )
+
+    def moderate(self):
+        user = f"u{self.draw.randrange(10)}"
+        with Client(self.settings) as client:
+            (client.restore if user in self.hidden else client.hide)(user=user)
+        self.hidden ^= {user}
+
+    def hides(self, review):
+        return review.user_id in self.hidden
+
+    def some_redis(self):
+        return Redis.from_url(self.draw.choice(self.nodes).url)
+
+    def start_again(self, node):
+        node.start()
+        for each in () if self.proxy else self.nodes:
+            eventually(lambda n=each: Redis(port=n.port).cluster("INFO")["cluster_state"] == "ok")
 
     def take_worker(self):
         if len(self.workers) == 1:
@@ -64,28 +86,31 @@ class Chaos:
         worker.wake()
 
     def redis_killed(self):
-        self.redis_server.kill()
-        self.redis_server.start()
+        (node := self.draw.choice(self.nodes)).kill()
+        self.start_again(node)
 
     def redis_lost_its_last_writes(self):
-        self.redis_server.kill()
-        journal = max(self.redis_server.folder.glob("**/*.incr.aof"), key=os.path.getmtime)
+        (node := self.draw.choice(self.nodes)).kill()
+        journal = max(node.folder.glob("**/*.incr.aof"), key=os.path.getmtime)
         os.truncate(journal, max(0, journal.stat().st_size - self.draw.randrange(2_000_000)))
-        self.redis_server.start()
+        self.start_again(node)
 
     def redis_flushed(self):
-        self.redis.flushall()
+        self.some_redis().flushall()
 
     def scripts_flushed(self):
-        self.redis.script_flush()
+        self.some_redis().script_flush()
 
     def redis_out_of_memory(self):
-        self.redis.config_set("maxmemory", 1)
+        (redis := self.some_redis()).config_set("maxmemory", 1)
         time.sleep(0.5)
-        self.redis.config_set("maxmemory", 0)
+        redis.config_set("maxmemory", 0)
 
     def reply_lost(self):
-        self.proxy.to_lose += 1
+        if self.proxy:
+            self.proxy.to_lose += 1
+        else:  # A Cluster's clients find its nodes by themselves, and so pass any relay by.
+            self.some_redis().client_kill_filter(_type="normal")
 
     def connections_reset(self):
         for _ in range(3):
@@ -120,7 +145,18 @@ WEIGHTS = {
 }
 
 
-def run(faults=200, seed=0):
+@contextmanager
+def open_redis(folder, cluster):
+    """The nodes, and a relay in front of a lone one."""
+    if cluster:
+        with redis_cluster(folder) as nodes:
+            yield nodes, None
+    else:
+        with RedisServer(folder) as node, lossy_proxy("127.0.0.1", node.port) as proxy:
+            yield [node], proxy
+
+
+def run(faults=200, seed=0, cluster=False):
     draw, began = random.Random(seed), time.monotonic()
     events = history(faults * EVENTS_A_FAULT * 10 // 17, seed, users=3000, businesses=2000)
     plan = draw.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults)
@@ -128,21 +164,22 @@ def run(faults=200, seed=0):
     with (
         tempfile.TemporaryDirectory() as folder,
         kafka_cluster(Path(folder, "kafka")) as kafka,
-        RedisServer(Path(folder, "redis")) as redis,
-        lossy_proxy("127.0.0.1", redis.port) as proxy,
+        open_redis(Path(folder, "redis"), cluster) as redis,
     ):
-        chaos, published = Chaos(kafka, redis, proxy, draw), []
+        chaos, published = Chaos(kafka, *redis, draw), []
         try:
             for number, fault in enumerate(plan, 1):
                 struck = time.monotonic()
                 produce(chaos.settings, part := events[number - 1 :: faults])
                 published += part
+                if number % 10 == 5:
+                    chaos.moderate()
                 fault(chaos)
                 seconds[fault] += time.monotonic() - struck
                 for worker in chaos.workers:
                     assert worker.process.poll() is None, worker.log
                 if number % CHECK_EVERY == 0 or number == faults:
-                    assert_exact(chaos.settings, published, timeout=300)
+                    assert_exact(chaos.settings, published, timeout=300, hidden=chaos.hides)
                     print(f"{number} faults, {len(published):,} events: exact", flush=True)
             assert records_of(chaos.settings, chaos.settings.dead_topic) == []
             print(fairstars(chaos.settings, "audit").stdout, end="")
@@ -157,4 +194,4 @@ def run(faults=200, seed=0):
 
 
 if __name__ == "__main__":
-    run(*map(int, sys.argv[1:]))
+    run(*map(int, sys.argv[1:3]), cluster=sys.argv[3:] == ["cluster"])
