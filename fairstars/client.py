@@ -10,12 +10,11 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
 from fairstars.answers import BusinessReview, Order
-from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
+from fairstars.errors import InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review, ScoredReview, VoteCount, decode_event
 from fairstars.moderation import Decision
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.decisions import past_decisions
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.layout import REVIEW
 from fairstars.store.queries import Id, Queries, Stars
@@ -112,12 +111,6 @@ class Client(Queries):
     def _decide(self, *values: object) -> "Published":
         names = "action", "review_id", "user_id", "business_id", "from", "to", "reason"
         return self._publisher.decide(Decision.checked(dict(zip(names, values, strict=True))))
-
-    def decisions(self, limit: int = 10, offset: int = 0) -> list[Decision]:
-        """The decisions that workers have applied, the latest first."""
-        if not (1 <= limit <= 1000 and offset >= 0):
-            raise FairstarsError("limit must be from 1 to 1000, and offset 0 or more")
-        return past_decisions(self._database, limit, offset)
 
     def scored(
         self,

@@ -41,7 +41,6 @@ def decisions_on(database: Database, subject: bytes) -> list[Versioned]:
     return decisions_in(database.ask("HGET", decisions_key(database.keys), subject))
 
 
-def past_decisions(database: Database, limit: int, offset: int) -> list[Decision]:
+def past_decisions(database: Database, start: int, end: int) -> list[Decision]:
     """The latest first."""
-    last = offset + limit - 1
-    return list(map(logged, database.ask("ZREVRANGE", log_key(database.keys), offset, last)))
+    return list(map(logged, database.ask("ZREVRANGE", log_key(database.keys), start, end - 1)))

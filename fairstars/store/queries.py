@@ -7,9 +7,12 @@ from typing import TypeVar, get_args
 from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.errors import FairstarsError, Unavailable
 from fairstars.formula import Formula
+from fairstars.identities import canonical_user
+from fairstars.moderation import Decision
 from fairstars.ratings import Rating, UserBias
 from fairstars.store import review_lists
 from fairstars.store.database import Database, pages
+from fairstars.store.decisions import past_decisions
 from fairstars.store.explaining import Business
 from fairstars.store.keys import OwnerKind, row_key
 from fairstars.store.layout import BUSINESS, PUBLIC_FIELDS
@@ -74,7 +77,8 @@ class Queries:
         if isinstance(ids, str):
             raise TypeError("give a list of ids, not one string")
         names, key_of, fields = list(map(str, ids)), self._database.keys.public, PUBLIC_FIELDS[kind]
-        rows = self._database.send(("HMGET", key_of(kind, name), *fields) for name in names)
+        stored = map(canonical_user, names) if kind == "user" else names
+        rows = self._database.send(("HMGET", key_of(kind, name), *fields) for name in stored)
         return {
             name: answer(name, int(row[0]), *map(float, row[1:]))
             for name, row in zip(names, rows, strict=True)
@@ -178,7 +182,11 @@ class Queries:
         """A user's reviews, the latest to be written first."""
         span = _span(limit, offset)
         self._stored()
-        return review_lists.user_reviews(self._database, str(user_id), *span)
+        return review_lists.user_reviews(self._database, canonical_user(str(user_id)), *span)
+
+    def decisions(self, limit: int = 10, offset: int = 0) -> list[Decision]:
+        """The moderators' decisions that workers have applied, the latest first."""
+        return past_decisions(self._database, *_span(limit, offset))
 
     def overview(self) -> Overview:
         """The model in use, the counts, the histogram of users' biases, and the calibration."""

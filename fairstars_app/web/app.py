@@ -18,7 +18,7 @@ from fairstars_app.web.live import LiveReader, add_live
 from fairstars_app.web.parameters import refuse_unknown
 from fairstars_app.web.probes import Readiness, add_probes
 from fairstars_app.web.problems import answer_problems
-from fairstars_app.web.queries import add_businesses, add_summaries, add_users
+from fairstars_app.web.queries import add_businesses, add_decisions, add_summaries, add_users
 from fairstars_app.web.routing import Routes
 from fairstars_app.web.scoring import add_scoring
 
@@ -47,7 +47,7 @@ def create_app(settings: Settings, model: Model, token: str | None = None) -> Fa
     answer_problems(app)
 
     routes = Routes()
-    for add in (add_summaries, add_businesses, add_users):
+    for add in (add_summaries, add_businesses, add_users, add_decisions):
         add(routes, client)
     add_live(routes, reader)
     add_scoring(routes, model)

@@ -8,6 +8,7 @@ from fastapi import HTTPException
 
 from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.client import Client
+from fairstars.moderation import Decision
 from fairstars.ratings import Rating, UserBias
 from fairstars_app.web.parameters import (
     DeepPage,
@@ -148,3 +149,10 @@ def add_users(routes: Routes, client: Client) -> None:
     def user_reviews(id: Id, page: DeepPage) -> list[UserReview]:
         """A user's reviews, the latest to be written first."""
         return client.user_reviews(id, *page)
+
+
+def add_decisions(routes: Routes, client: Client) -> None:
+    @routes.get("/decisions")
+    def decisions(page: DeepPage) -> list[Decision]:
+        """What moderators have hidden and restored, the latest first."""
+        return client.decisions(*page)

@@ -11,12 +11,10 @@ from redis import Redis
 from fairstars import Client
 from fairstars.identities import canonical_user
 from fairstars.records import Outgoing, write_records
-from fairstars.store.database import Database
-from fairstars.store.writing.writer import Writer
+from fairstars.topics import open_topics
 from streams.erasure import erase
-from tests.rigs import store
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews
-from tests.rigs.worker import Worker, fairstars
+from tests.rigs.worker import Worker, eventually, fairstars
 
 PERSON = "person-to-erase"
 
@@ -98,15 +96,26 @@ def test_an_address_is_one_user_in_files_and_events(settings, tmp_path):
         assert [(u.user_id, u.count) for u in client.all_users()] == [
             (canonical_user("pat@example.com"), 3)
         ]
+        assert client.user("Pat@example.com").count == 3
         assert erase(settings, "PAT@example.com") == 3
         assert_exact(settings, [])
 
 
-def test_an_address_that_was_stored_in_clear_is_erased(settings):
-    produce(settings, [])
-    forms = ["Pat@example.com", "pat@example.com", canonical_user("pat@example.com")]
-    changes = [store.scored(f"r{n}", "b", 4, user, 3) for n, user in enumerate(forms)]
-    store.write(Writer(Database(settings), store.RULE), changes)
-    assert erase(settings, "Pat@example.com") == 3
-    with Client(settings) as client:
-        assert client.rating("b") is None
+def test_erasure_on_a_cluster_after_partitions_were_added_and_in_a_new_topic(settings, cluster_url):
+    settings = replace(settings, redis_url=cluster_url)
+    kept, theirs = reviews(100), by(PERSON, 40, 5000)
+    produce(settings, kept + theirs)
+    with Worker(settings), Client(settings) as client, open_topics(settings) as topics:
+        client.wait_until_settled()
+        topics.admin.create_partitions({settings.scored_topic: 7})
+        eventually(lambda: len(topics.partitions(settings.scored_topic)) == 7)
+        assert erase(settings, PERSON) == 40
+        assert_exact(settings, kept)
+        assert client.user(PERSON) is None
+        assert {r.partition for r in records_of(settings, settings.scored_topic)} == {0, 1, 2}
+
+        # Their new review takes an offset that the erasure covered in the old topic.
+        topics.admin.delete_topics([settings.topic])
+        eventually(lambda: not topics.partitions(settings.topic))
+        produce(settings, [theirs[0] | {"review_id": "new", "created_at": time.time()}])
+        eventually(lambda: client.user(PERSON))

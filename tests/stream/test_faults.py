@@ -117,15 +117,20 @@ def test_one_shard_of_a_cluster_goes_back_in_time(settings, tmp_path):
                     lambda n=each: Redis(port=n.port).cluster("INFO")["cluster_state"] == "ok"
                 )
 
-        with Worker(settings) as worker:
+        def logged(message):
+            return len(worker.logged(message) + other.logged(message))
+
+        with Worker(settings) as worker, Worker(settings) as other:
             produce(settings, PARTS[0])
             assert_exact(settings, PARTS[0])
+            reconciled = logged("reconciling the store")
             restart(lambda: shutil.copytree(node.folder, tmp_path / "backup"))
             produce(settings, PARTS[1] + PARTS[2] + PARTS[3])
             assert_survived(settings)
+            assert logged("reconciling the store") == reconciled + 1
             restart(lambda: (shutil.rmtree(node.folder), (tmp_path / "backup").rename(node.folder)))
-            worker.wait_for("Redis has lost writes; replaying them")
-            eventually(lambda: assert_survived(settings) is None)
+            assert_survived(settings)
+            assert logged("Redis has lost writes; replaying them")
 
 
 def test_kafka_restarts_and_loses_records_and_sigterm_ends_a_worker_in_an_outage(

@@ -14,13 +14,12 @@ from redis import Redis
 from fairstars import Client
 from fairstars.copies import Copies
 from fairstars.errors import FairstarsError
-from fairstars.ratings import Rule
 from fairstars.records import write_records
 from fairstars.store.database import Database
 from fairstars.topic_state import Ledger
 from fairstars.topics import ensure_topics, open_topics
 from fairstars_app.status import checks
-from streams.replay import begin, replay
+from streams.replay import begin, finish
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews, starter
 from tests.rigs.worker import Worker, eventually, fairstars
 
@@ -117,7 +116,7 @@ def test_a_rescore_of_a_flushed_store_replays_in_any_thread_and_reports_what_exp
         model = starter()
         begun = begin(Database(settings), Rule.of(settings, model.id, model.prior), rebuild=False)
         with ThreadPoolExecutor() as pool:
-            return begun and pool.submit(replay, settings, model, begun, lambda *_: None).result()
+            return begun and pool.submit(finish, settings, model, begun, lambda *_: None).result()
 
     produce(settings, events := reviews(90))
     rescore()

@@ -87,7 +87,7 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
                 assert "problem" not in fairstars(anywhere, "status").stdout
                 assert not (first.logged(LOST) or second.logged(LOST))
         assert "0 faults" in fairstars(anywhere, "audit").stdout
-        assert client.user(ADDRESS).user_id == canonical_user(ADDRESS)
+        assert len(client.user_reviews(ADDRESS)) == 4
 
         # Old versions still count, and even a review that was dated ahead can be deleted.
         later = reviews(30, seed=5, first=1000)

@@ -26,6 +26,7 @@ def filled(servers):
     )
     produce(settings, reviews(200, businesses=10) + AWKWARD)
     with Worker(settings), Client(settings) as client:
+        client.hide(business="gone", first_day="2025-01-01", last_day="2025-01-31", reason="spam")
         client.wait_until_settled(120)
     return settings
 

@@ -33,6 +33,7 @@ QUERIES = {
             "b1", 3, 2, order="oldest", stars=[1, 4, 5], with_text=True
         ),
     ),
+    "decisions": ({}, lambda client: client.decisions()),
     "users": ({"id": ["u1", "u2", "no"]}, lambda client: client.users(["u1", "u2"])),
     "user": ({"id": "u1"}, lambda client: client.user("u1")),
     "user/reviews": ({"id": "u1", "limit": 2}, lambda client: client.user_reviews("u1", 2)),
