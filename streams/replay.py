@@ -54,6 +54,7 @@ def begin(database: Database, settings: RatingSettings, *, rebuild: bool) -> Sto
             allowed = [(stored.generation, stored.newest), *stored.earlier]
             earlier = [each for each in allowed if each[1].read() != settings]
             stored = replace(stored, newest=named, earlier=earlier, revision=stored.revision + 1)
+            stored = replace(stored, previous_calibration=None)  # That may be the right one now.
         if old.model != settings.model or ((rebuild or lacking) and not stored.replaying):
             generation = stored.generation + 1
             return replace(stored, generation=generation, kept_generation=None, replaying=True)

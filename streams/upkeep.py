@@ -31,6 +31,7 @@ class Upkeep:
         self._database = writer.database
         self._replay = replay
         self._rested_at = 0.0
+        self.is_behind: Callable[[], bool] = lambda: False
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
@@ -68,8 +69,9 @@ class Upkeep:
             database.ask("SET", reconciled_key(database), running)
 
     def _recalibrate(self, keep: Callable[..., None]) -> None:
-        """While reviews keep coming, this gets at most a twentieth of the time."""
+        """This waits out a backlog, and gets a twentieth of the time while reviews keep coming."""
         began = time.monotonic()
-        if began > min(self._rested_at, self._writer.busy_at + _QUIET_SECONDS):
+        ready_at = min(self._rested_at, self._writer.busy_at + _QUIET_SECONDS)
+        if began > ready_at and not self.is_behind():
             recalibrate(self._writer, keep)
             self._rested_at = began + 20 * (time.monotonic() - began)

@@ -73,7 +73,8 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
         _in_background(job, quiet, lambda error: loop.call_soon_threadsafe(end, error))
 
     feed.look()
-    in_background(Upkeep(writer, partial(replay_for_upgrade, settings, model)).run)
+    upkeep = Upkeep(writer, partial(replay_for_upgrade, settings, model))
+    in_background(upkeep.run)
     while writer.stored.upgrade == "copying" and not ended.done():
         status.still_starting()
         await asyncio.sleep(_WATCH_SECONDS)
@@ -85,8 +86,9 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
 
     async with open_agent(settings, model, writer) as (source, agent, survey):
         group = Group(settings, source, survey.ledger)
-        users = UserSweep(writer, lambda: source.lag > _BEHIND)
-        businesses = BusinessSweep(writer, feed, lambda: source.lag > _BEHIND)
+        upkeep.is_behind = lambda: source.lag > _BEHIND
+        users = UserSweep(writer, upkeep.is_behind)
+        businesses = BusinessSweep(writer, feed, upkeep.is_behind)
         in_background(users.run)
         in_background(businesses.run)
         app = BatchApp(settings.group, source, agent.process, end)

@@ -1,5 +1,7 @@
 """What an operator runs beside the workers."""
 
+import time
+
 import click
 import msgspec
 
@@ -10,6 +12,7 @@ from fairstars_app.tables import print_json_lines, print_table, printable
 
 _SERVERS = (*KAFKA, "group", *REDIS)
 _FINDINGS_SHOWN = 20
+_PATIENCE_SECONDS = 30
 
 
 @click.command()
@@ -48,12 +51,19 @@ def audit(settings: Settings, repair: bool) -> None:
     database = Database(settings)
     if (stored := read_settings(database)) is None:
         raise FairstarsError("Redis holds no ratings: a worker or `fairstars rebuild` fills it")
-    if stored.upgrade not in (None, "replaying") or stored.revision != stored.recomputed:
-        raise FairstarsError(f"{upkeep_under_way(database)}: let a worker finish that first")
-    writer = Writer(database, stored.settings)
-    with tqdm(desc="Checking", unit=" items", disable=None, leave=False) as bar:
-        inspection = Audit(writer, repair=repair, progress=bar.update)
-        findings = inspection.run()
+    writer, deadline = Writer(database, stored.settings), time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        stored = writer.look_again()
+        if stored.upgrade in (None, "replaying") and stored.revision == stored.recomputed:
+            with tqdm(desc="Checking", unit=" items", disable=None, leave=False) as bar:
+                inspection = Audit(writer, repair=repair, progress=bar.update)
+                findings = inspection.run()
+            # Rows that a new calibration has yet to reach are not at fault.
+            if not findings or writer.look_again().revision == stored.revision:
+                break
+        elif time.monotonic() > deadline:
+            raise FairstarsError(f"{upkeep_under_way(database)}: let a worker finish that first")
+        time.sleep(0.2)
     for kind, id, problem, *_ in findings[:_FINDINGS_SHOWN]:
         click.echo(printable(f"{kind} {id} {problem}"))
     mended = sum(1 for finding in findings if repair and finding.mendable)

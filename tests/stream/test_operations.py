@@ -8,7 +8,7 @@ import pytest
 from kafka import TopicPartition
 from redis import Redis
 
-from fairstars import Model, Settings
+from fairstars import Client, Model, Settings
 from fairstars.topics import open_topics
 from tests.rigs.reviews import assert_exact, history, produce, reviews
 from tests.rigs.worker import Worker, fairstars
@@ -53,7 +53,7 @@ def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(anywhere, other
 
 
 def test_a_rescore_that_cannot_reach_every_review_says_so(settings, other_model):
-    produce(settings, events := reviews(60))
+    produce(settings, events := reviews(160))
     with Worker(settings):
         assert_exact(settings, events)
     with open_topics(settings) as topics:
@@ -66,9 +66,13 @@ def test_a_rescore_that_cannot_reach_every_review_says_so(settings, other_model)
     fairstars(constants, "rescore")
     assert_exact(constants, events)
 
+    fairstars(paper := replace(settings, formula="paper"), "rescore")
+    assert_exact(paper, events)
+    assert Client(settings).overview().site_residual == 0
+
     failed = fairstars(replace(settings, model=str(other_model)), "rescore", check=False)
     assert failed.returncode == 1
-    assert "60 reviews keep their old scores" in failed.stderr
+    assert "160 reviews keep their old scores" in failed.stderr
 
 
 def test_audit_and_rebuild_mend_a_damaged_store(settings, own_redis):

@@ -14,6 +14,7 @@ from redis import Redis
 from fairstars import Client
 from fairstars.copies import Copies
 from fairstars.errors import FairstarsError
+from fairstars.ratings import RatingSettings
 from fairstars.records import write_records
 from fairstars.store.database import Database
 from fairstars.topic_state import Ledger
@@ -114,9 +115,9 @@ def test_records_that_a_purge_has_moved_are_no_gap(settings):
 def test_a_rescore_of_a_flushed_store_replays_in_any_thread_and_reports_what_expired(settings):
     def rescore():
         model = starter()
-        begun = begin(Database(settings), Rule.of(settings, model.id, model.prior), rebuild=False)
+        begun = begin(Database(settings), RatingSettings.of(settings, model), rebuild=False)
         with ThreadPoolExecutor() as pool:
-            return begun and pool.submit(finish, settings, model, begun, lambda *_: None).result()
+            return pool.submit(finish, settings, model, begun, lambda *_: None).result()
 
     produce(settings, events := reviews(90))
     rescore()
