@@ -12,6 +12,7 @@ from fairstars.ratings import written_at
 from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW
 from fairstars.store.writing.arrays import KEY, blank
+from fairstars.text.fingerprint import fingerprints
 from fairstars.versions import event_time
 
 
@@ -69,6 +70,7 @@ def _columns(
         "residual": np.where(predicted > 0, stars - predicted, NO_RESIDUAL),
         "consensus": consensus,
         "helpfulness": helpfulness,
+        "text": fingerprints([review.text for _, review in reviews]),
         "votes_version": [at if review.total_votes else b"" for at, review in reviews],
         "helpful_votes": [review.helpful_votes or 0 for _, review in reviews],
         "total_votes": [review.total_votes or 0 for _, review in reviews],
