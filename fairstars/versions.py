@@ -77,3 +77,8 @@ def position(version: bytes) -> Position:
 def event_time(version: bytes) -> float:
     """The epoch seconds that a version is ordered by."""
     return int.from_bytes(version[:7]) / 1e6
+
+
+def record_time(version: bytes) -> float:
+    """The epoch seconds of the record that a version arrived in, or 0 for history."""
+    return int.from_bytes(version[7:13]) / 1000

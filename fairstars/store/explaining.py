@@ -2,12 +2,13 @@
 
 import heapq
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from fairstars import formula as formulas
 from fairstars.answers import Adjustment, Influence, RatingMonth, Step
 from fairstars.formula import UNDATED, Formula, Month, nearest
-from fairstars.moderation import accepted_months
+from fairstars.moderation import Versioned, accepted_months
 from fairstars.ratings import Rating
 from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_on
@@ -33,13 +34,7 @@ class Business:
 
     def _summed_months(self) -> list[Month]:
         """A small business stores none."""
-        accepted = set(accepted_months(decisions_on(self._database, self._key)))
-        months: dict[int, Month] = {}
-        for vote in self._votes():
-            number = formulas.month_of(vote.written)
-            month = months.setdefault(number, Month(number, accepted=number in accepted))
-            formulas.count_vote(month, vote, vote.bias, 1)
-        return [months[number] for number in sorted(months)]
+        return summed_months(self._votes(), decisions_on(self._database, self._key))
 
     def months(self) -> list[RatingMonth]:
         return [
@@ -111,6 +106,18 @@ class Business:
             )
             for user, row in zip(most, self._database.rows("user", most), strict=True)
         ]
+
+
+def summed_months(votes: Iterable[Contribution], decisions: Iterable[Versioned]) -> list[Month]:
+    """A business's months in order, not yet weighed."""
+    accepted = set(accepted_months(decisions))
+    months: dict[int, Month] = {}
+    for vote in votes:
+        number = formulas.month_of(vote.written)
+        if number not in months:
+            months[number] = Month(number, accepted=number in accepted)
+        formulas.count_vote(months[number], vote, vote.bias, 1)
+    return [months[number] for number in sorted(months)]
 
 
 def month_name(month: int) -> str | None:
