@@ -94,7 +94,13 @@ def test_each_kind_has_its_evidence_on_a_cluster(cluster_site):
     assert (surge.subject, surge.hide) == ("shop-0", [window("shop-0", 400, 401)])
     assert (surge.evidence["votes"], surge.evidence["earlier_votes"]) == (30, 24)
     assert {decision.review_id for decision in text.hide} == {each.review_id for each in copied}
-    assert text.evidence == {"reviews": 3, "accounts": 3, "anonymous": 0, "businesses": 3}
+    assert text.evidence == {
+        "texts": 1,
+        "reviews": 3,
+        "accounts": 3,
+        "anonymous": 0,
+        "businesses": 3,
+    }
     assert sorted(text.user_ids) == [each.review.user_id for each in copied]
     assert repeats.evidence == {"reviews": 50, "mean": 5, "businesses": 1}
     assert repeats.hide == [Decision("hide", user_id="owner")]
@@ -109,6 +115,15 @@ def test_a_text_is_no_copy_if_it_is_short_or_one_person_s(site):
     assert site.listed() == []
     site.write([review("shop-0", 5, None, 1, text=text) for text in (TEXT.upper(), f" {TEXT}!!")])
     assert [suspect.evidence["accounts"] for suspect in site.client.suspects()] == [3]
+
+
+def test_a_campaign_that_rotates_texts_is_one_row(site):
+    site.write(review("inn", 5, f"u{n % 6}", n, text=f"{n % 4} {TEXT}") for n in range(12))
+    [suspect] = site.client.suspects()
+    assert (
+        suspect.summary == "4 texts are repeated in 12 reviews of one business, under 6 accounts."
+    )
+    assert (suspect.subject, len(suspect.hide)) == ("inn", 12)
 
 
 def test_a_prolific_user_is_allowed_a_few_contradictions(site):
