@@ -60,6 +60,7 @@ class AsyncClient:
     why = _awaitable(Client.why)
     months = _awaitable(Client.months)
     user_reviews = _awaitable(Client.user_reviews)
+    suspects = _awaitable(Client.suspects)
     overview = _awaitable(Client.overview)
     lag = _awaitable(Client.lag)
     wait_until_settled = _awaitable(Client.wait_until_settled)

@@ -20,6 +20,8 @@ from fairstars.store.leaderboards import leaders
 from fairstars.store.progress import counters
 from fairstars.store.review_order import STARS
 from fairstars.store.stored_settings import StoredSettings, read_settings
+from fairstars.suspects.findings import Suspect
+from fairstars.suspects.scan import find_suspects
 
 MAX_DEPTH = 1000  # of a leaderboard
 MAX_LIMIT = 1000
@@ -187,6 +189,12 @@ class Queries:
     def decisions(self, limit: int = 10, offset: int = 0) -> list[Decision]:
         """The moderators' decisions that workers have applied, the latest first."""
         return past_decisions(self._database, *_span(limit, offset))
+
+    def suspects(self, limit: int = 20) -> list[Suspect]:
+        """What a moderator should look at, with the evidence. It reads the whole store."""
+        _depth(limit, 0)
+        stored = self._stored()
+        return find_suspects(self._database, stored.formula if stored else Formula(), limit)
 
     def overview(self) -> Overview:
         """The model in use, the counts, the histogram of users' biases, and the calibration."""

@@ -21,6 +21,7 @@ from fairstars_app.web.problems import answer_problems
 from fairstars_app.web.queries import add_businesses, add_decisions, add_summaries, add_users
 from fairstars_app.web.routing import Routes
 from fairstars_app.web.scoring import add_scoring
+from fairstars_app.web.suspects import add_suspects
 
 _PAGE = Path(__file__).with_name("page")
 
@@ -47,7 +48,7 @@ def create_app(settings: Settings, model: Model, token: str | None = None) -> Fa
     answer_problems(app)
 
     routes = Routes()
-    for add in (add_summaries, add_businesses, add_users, add_decisions):
+    for add in (add_summaries, add_businesses, add_users, add_decisions, add_suspects):
         add(routes, client)
     add_live(routes, reader)
     add_scoring(routes, model)
