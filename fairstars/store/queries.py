@@ -7,9 +7,12 @@ from typing import TypeVar, get_args
 from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.errors import FairstarsError, Unavailable
 from fairstars.formula import Formula
+from fairstars.identities import canonical_user
+from fairstars.moderation import Decision
 from fairstars.ratings import Rating, UserBias
 from fairstars.store import review_lists
 from fairstars.store.database import Database, pages
+from fairstars.store.decisions import past_decisions
 from fairstars.store.explaining import Business
 from fairstars.store.keys import OwnerKind, row_key
 from fairstars.store.layout import BUSINESS, PUBLIC_FIELDS
@@ -17,6 +20,8 @@ from fairstars.store.leaderboards import leaders
 from fairstars.store.progress import counters
 from fairstars.store.review_order import STARS
 from fairstars.store.stored_settings import StoredSettings, read_settings
+from fairstars.suspects.findings import Suspect
+from fairstars.suspects.scan import find_suspects
 
 MAX_DEPTH = 1000  # of a leaderboard
 MAX_LIMIT = 1000
@@ -74,7 +79,8 @@ class Queries:
         if isinstance(ids, str):
             raise TypeError("give a list of ids, not one string")
         names, key_of, fields = list(map(str, ids)), self._database.keys.public, PUBLIC_FIELDS[kind]
-        rows = self._database.send(("HMGET", key_of(kind, name), *fields) for name in names)
+        stored = map(canonical_user, names) if kind == "user" else names
+        rows = self._database.send(("HMGET", key_of(kind, name), *fields) for name in stored)
         return {
             name: answer(name, int(row[0]), *map(float, row[1:]))
             for name, row in zip(names, rows, strict=True)
@@ -178,7 +184,17 @@ class Queries:
         """A user's reviews, the latest to be written first."""
         span = _span(limit, offset)
         self._stored()
-        return review_lists.user_reviews(self._database, str(user_id), *span)
+        return review_lists.user_reviews(self._database, canonical_user(str(user_id)), *span)
+
+    def decisions(self, limit: int = 10, offset: int = 0) -> list[Decision]:
+        """The moderators' decisions that workers have applied, the latest first."""
+        return past_decisions(self._database, *_span(limit, offset))
+
+    def suspects(self, limit: int = 20) -> list[Suspect]:
+        """What a moderator should look at, with the evidence. It reads the whole store."""
+        _depth(limit, 0)
+        stored = self._stored()
+        return find_suspects(self._database, stored.formula if stored else Formula(), limit)
 
     def overview(self) -> Overview:
         """The model in use, the counts, the histogram of users' biases, and the calibration."""

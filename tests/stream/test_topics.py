@@ -14,13 +14,13 @@ from redis import Redis
 from fairstars import Client
 from fairstars.copies import Copies
 from fairstars.errors import FairstarsError
-from fairstars.ratings import Rule
+from fairstars.ratings import RatingSettings
 from fairstars.records import write_records
 from fairstars.store.database import Database
 from fairstars.topic_state import Ledger
 from fairstars.topics import ensure_topics, open_topics
 from fairstars_app.status import checks
-from streams.replay import begin, replay
+from streams.replay import begin, finish
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews, starter
 from tests.rigs.worker import Worker, eventually, fairstars
 
@@ -115,9 +115,9 @@ def test_records_that_a_purge_has_moved_are_no_gap(settings):
 def test_a_rescore_of_a_flushed_store_replays_in_any_thread_and_reports_what_expired(settings):
     def rescore():
         model = starter()
-        begun = begin(Database(settings), Rule.of(settings, model.id, model.prior), rebuild=False)
+        begun = begin(Database(settings), RatingSettings.of(settings, model), rebuild=False)
         with ThreadPoolExecutor() as pool:
-            return begun and pool.submit(replay, settings, model, begun, lambda *_: None).result()
+            return pool.submit(finish, settings, model, begun, lambda *_: None).result()
 
     produce(settings, events := reviews(90))
     rescore()
