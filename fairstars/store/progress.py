@@ -83,8 +83,8 @@ def upkeep_due(database: Database) -> str | None:
     """What workers have yet to do to the whole store, in words."""
     if (stored := read_settings(database)) is None:
         return None
-    if stored.recalibrated(site_totals(database)) != stored:
-        return "the calibration is yet to be fitted to the site"
     if database.ask("GET", reconciled_key(database)) != incarnation(database):
         return "Redis has restarted, and is yet to be reconciled"
+    if stored.recalibrated(site_totals(database)) != stored:
+        return "the calibration is yet to be fitted to the site"
     return upkeep_under_way(database)

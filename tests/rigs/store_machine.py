@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import pytest
 from hypothesis import strategies as st
@@ -23,6 +24,7 @@ from fairstars.store.database import Database
 from fairstars.store.keys import bucket_of, row_key
 from fairstars.store.queries import Queries
 from fairstars.store.writing.audit import Audit, reconcile
+from fairstars.store.writing.findings import Finding, mend
 from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.sweep import drain_businesses, drain_users, settle
 from fairstars.store.writing.writer import LostWrites, Span, Writer
@@ -183,6 +185,11 @@ class Store(RuleBasedStateMachine):
     @rule()
     def refit_the_calibration(self):
         recalibrate(self.writer)
+
+    @rule(id=REVIEW_IDS)
+    def a_review_is_repaired(self, id):
+        key = row_key("review", id)
+        self.writer.run("repair", partial(mend, [Finding("review", id, "", True, key, key)]))
 
     def keys_on(self, node):
         return list(node.scan_iter(f"{self.database.keys.prefix}:*", 10_000))

@@ -107,3 +107,15 @@ def test_one_primary_loses_removals_and_sweeps(anywhere, primary, replay_first):
     store.everything_settles()
     store.the_primary_restarts_from_its_backup(replay_first)
     store.teardown()
+
+
+@pytest.mark.parametrize("anywhere", ["cluster"], indirect=True)
+@pytest.mark.parametrize("primary", range(3))
+def test_one_primary_loses_a_repair_that_changed_only_stamps(anywhere, primary):
+    store = filled(anywhere)
+    store.a_primary_is_backed_up(primary, empty=False)
+    store.a_review_is_repaired("r")
+    store.a_review_is_repaired("r2")
+    store.the_primary_restarts_from_its_backup(replay_first=True)
+    store.write(1, timed([scored("new", C, 2, U, 2.9)], 2))
+    store.teardown()

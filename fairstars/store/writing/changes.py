@@ -71,7 +71,12 @@ def _columns(
         "consensus": consensus,
         "helpfulness": helpfulness,
         "text": fingerprints([review.text for _, review in reviews]),
-        "votes_version": [at if review.total_votes else b"" for at, review in reviews],
+        "votes_version": [at if _counts_votes(review) else b"" for at, review in reviews],
         "helpful_votes": [review.helpful_votes or 0 for _, review in reviews],
         "total_votes": [review.total_votes or 0 for _, review in reviews],
     }
+
+
+def _counts_votes(review: Review) -> bool:
+    """Most new reviews come with 0 of 0, which is not worth its room. In an edit, it is a reset."""
+    return bool(review.total_votes) or (review.total_votes == 0 and review.updated_at is not None)

@@ -177,7 +177,10 @@ def _strays(merge: Merge) -> Iterator[tuple]:
 
 
 def _outdated_votes(merge: Merge) -> Iterator[tuple]:
-    """A business's items that lack what a user, who is not pending, would now send."""
+    """A business's items that their users' sweeps will not put right.
+
+    One that is newer than its user's, whose write was lost, would refuse every later sweep.
+    """
     current, transaction = merge.round, merge.round.transaction
     if current.kind == "user":
         return
@@ -185,22 +188,20 @@ def _outdated_votes(merge: Merge) -> Iterator[tuple]:
     items, rows = take(merge.old.items, signed), rows_of(merge.old.bounds)[signed]
     asked = Messages(items["other"].copy(), items.copy())
     asked.items["other"] = current.key_array[rows]
-    sent = {}
+    fields, sent = ["other", "review", "revision", "sequence", "bias", "repeat"], {}
     for authors, ordered in merges(transaction, "user", asked):
         theirs = Merge(authors, ordered, recounting=False).old
         owners = rows_of(theirs.bounds)
-        onward = users.onward(authors, theirs.items.copy(), owners).items[
-            ["review", "bias", "repeat"]
-        ]
-        for owner, (review, *vote) in zip(owners.tolist(), onward.tolist(), strict=True):
-            sent[authors.keys[owner], review] = authors.ids[owner], vote
-    held = items[["other", "review", "bias", "repeat"]].tolist()
+        onward = users.onward(authors, theirs.items.copy(), owners).items[fields].tolist()
+        for owner, item in zip(owners.tolist(), onward, strict=True):
+            sent[item[:2]] = authors.ids[owner], item
     database = transaction.session.database
-    for row, (user, review, *vote) in zip(rows.tolist(), held, strict=True):
-        id, right = sent.get((user, review), ("", vote))
-        marks = database.keys.pending("user", bucket_of(user))
-        if vote != right and database.ask("ZSCORE", marks, id) is None:
-            yield row, f"lacks the current vote of {id}", review
+    for row, held in zip(rows.tolist(), items[fields].tolist(), strict=True):
+        id, right = sent.get(held[:2], ("", held))
+        marks = database.keys.pending("user", bucket_of(held[0]))
+        ahead = held[2] > right[2] or held[3] > right[3]
+        if ahead or (held[4:] != right[4:] and database.ask("ZSCORE", marks, id) is None):
+            yield row, f"lacks the current vote of {id}", held[1]
 
 
 def mend(findings: Sequence[Finding], transaction: Transaction) -> list[Finding]:
