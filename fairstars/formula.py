@@ -247,6 +247,7 @@ def pool(formula: Formula, months: Sequence[Month]) -> Pooled:
         stars, squares = stars + share * month.star_sum, squares + share * month.square_sum
         consensus += share * month.consensus_sum
         residual += share * (month.residual_sum - month.residuals * formula.site_residual)
+    votes = min(max(votes, 1000 * weight), 5000 * weight)
     return Pooled(weight, votes, (squares - stars * stars / weight) / 1000, consensus, residual)
 
 
@@ -263,4 +264,4 @@ def rank(formula: Formula, pooled: Pooled) -> float:
 def rate(formula: Formula, months: Sequence[Month]) -> tuple[float, float]:
     """A business's `adjusted` and `ranking`, from months that `weigh` has weighed."""
     pooled = pool(formula, months)
-    return min(max(pooled.votes / pooled.weight, 1000.0), 5000.0), rank(formula, pooled)
+    return pooled.votes / pooled.weight, rank(formula, pooled)

@@ -241,6 +241,8 @@ def test_the_papers_rule_is_the_plain_mean_of_stars_less_bias():
     assert users["harsh"].bias == -2
     assert found["b"].adjusted == (6 + 6 + 1 + 1) / 4
     assert found["b"].ranking == round((14 + 5 * Model.load().prior) / 9, 3)
+    alone = rate_site(harsh, formula)[0]["b"]
+    assert (alone.adjusted, alone.ranking) == (5, round((10 + 5 * Model.load().prior) / 7, 3))
 
 
 @pytest.mark.parametrize(("setting", "constant"), CONSTANTS.items())

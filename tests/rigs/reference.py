@@ -60,12 +60,13 @@ def _rate(months, accepted, formula):
             consensus += each * review.consensus / 1000
             residual += each * _residual(review, formula)
     m, weight, mean = formula.m, sum(weights), fmean(stars, weights)
+    total = _within(total, weight, 5 * weight)
     scatter = weight * fmean([(one - mean) ** 2 for one in stars], weights)
     dissent = formula.v * (scatter - formula.variance * max(weight - 1, 0))
     words = formula.d * consensus + m * formula.c * consensus / (weight + 2) - formula.t * residual
     shrunk = (total + dissent + m * (formula.site_mean / 1000 + formula.p)) / (weight + m)
     ranking = shrunk + _within(words / (weight + m), -0.5, 0.5)
-    return _within(total / weight, 1, 5), _within(ranking, 1, 5)
+    return total / weight, _within(ranking, 1, 5)
 
 
 def _held(votes, accepted):
