@@ -10,15 +10,13 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
 from fairstars.answers import BusinessReview, Order
-from fairstars.errors import InvalidEvent, Unavailable
-from fairstars.events import Deletion, Review, ScoredReview, VoteCount, decode_event
+from fairstars.errors import Unavailable
+from fairstars.events import Deletion, ScoredReview, VoteCount
 from fairstars.moderation import Decision
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.keys import OwnerKind, row_keys
-from fairstars.store.layout import REVIEW
+from fairstars.store.keys import OwnerKind
 from fairstars.store.queries import Id, Queries, Stars
-from fairstars.versions import position
 
 if TYPE_CHECKING:
     from fairstars.publishing import Event, Published, Publisher
@@ -158,18 +156,13 @@ class Client(Queries):
         """A business's reviews; with `stars`, only those of that whole star or those stars.
 
         Redis holds no text, so `with_text` reads it from Kafka. It is None where the record has
-        expired or is not JSON.
+        expired or needs a Schema Registry.
         """
         reviews = super().business_reviews(business_id, limit, offset, order=order, stars=stars)
         if with_text and reviews:
-            from fairstars.records import read_positions
+            from fairstars.mapping.texts import add_texts
 
-            rows = self._database.rows("review", row_keys("review", (r.review_id for r in reviews)))
-            places = [position(REVIEW.one(row.head).version) for row in rows]
-            records = read_positions(self.settings, places)
-            for review, place in zip(reviews, places, strict=True):
-                if place in records:
-                    _add_text(review, records[place].value)
+            add_texts(self._database, reviews)
         return reviews
 
     def lag(self) -> int:
@@ -214,12 +207,3 @@ class Client(Queries):
         for kind, what in _UNDRAINED.items():
             for _ in range(2 if running or kind == "user" else 0):  # A pass may mark its row again.
                 wait_while(functools.partial(undrained, kind, database.now()), what)
-
-
-def _add_text(review: BusinessReview, value: bytes | None) -> None:
-    try:
-        event = decode_event(value)
-    except InvalidEvent:
-        return
-    if isinstance(event, Review) and event.review_id == review.review_id:
-        review.title, review.text = event.title, event.text

@@ -16,6 +16,8 @@ MAX_ID_CHARACTERS = 256
 TOO_DEEP = f"the JSON is nested too deeply; the limit is {MAX_NESTING} levels"
 # The limit is fixed, not relative to today, so that a replay refuses the same events.
 END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+# How an event begins that says it is in this format already, so that no mapping applies to it.
+OWN_FORM = b'{"fairstars_event":1,'
 
 _Digits = Annotated[int, Meta(description="An integer is read as its digits.")]
 _Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARACTERS)] | _Digits
@@ -149,21 +151,32 @@ _decode = msgspec.json.Decoder(ReviewEvent).decode
 
 
 def decode_event(value: bytes | None, key: bytes | None = None) -> Event:
-    """Read one record of the reviews topic. Raises InvalidEvent."""
-    try:
-        if value is None:
-            if not key:
-                raise InvalidEvent("a null value deletes a review, and needs its id as the key")
-            return check_event({"review_id": key.decode(), "deleted": True})
-        if len(value) > MAX_EVENT_BYTES:
-            raise InvalidEvent(f"the event has {len(value):,} bytes; the limit is 2 MiB")
-        if too_deep(value):
-            raise InvalidEvent(TOO_DEEP)
+    """Read an event that is in the event format. Raises InvalidEvent."""
+    if value is None:
+        if not key:
+            raise InvalidEvent("a null value deletes a review, and needs its id as the key")
+        return check_event({"review_id": key.decode(errors="replace"), "deleted": True})
+    if len(value) <= MAX_EVENT_BYTES and not too_deep(value):
         try:
-            event = _decode(value)
-        except msgspec.ValidationError:
-            return check_event(msgspec.json.decode(value, type=dict))
-        return _checked(event)
+            return checked(_decode(value))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            pass
+    return check_event(parse_json(value))
+
+
+def encode_event(event: Event | Mapping[str, Any]) -> bytes:
+    """JSON that every worker reads alike, whatever its mapping."""
+    return OWN_FORM + msgspec.json.encode(event)[1:]
+
+
+def parse_json(value: bytes) -> Any:
+    """Within an event's limits. Raises InvalidEvent."""
+    if len(value) > MAX_EVENT_BYTES:
+        raise InvalidEvent(f"the event has {len(value):,} bytes; the limit is 2 MiB")
+    if too_deep(value):
+        raise InvalidEvent(TOO_DEEP)
+    try:
+        return msgspec.json.decode(value)
     except msgspec.DecodeError as error:
         raise InvalidEvent(str(error)) from None
     except UnicodeDecodeError as error:
@@ -181,11 +194,13 @@ def check_event(fields: Mapping[str, Any]) -> Event:
             event = msgspec.convert(_essentials(fields), ReviewEvent)
     except msgspec.ValidationError as error:
         raise InvalidEvent(str(error)) from None
-    return _checked(event)
+    return checked(event)
 
 
 def _essentials(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A fault in the votes, or in the blanked fields of a deleted row, must not lose the event."""
+    if not isinstance(fields, Mapping):
+        return fields
     if fields.get("deleted") is True:
         return {name: fields[name] for name in Deletion.__struct_fields__ if name in fields}
     if fields.get("stars") is None:  # The votes are then the event itself.
@@ -193,7 +208,8 @@ def _essentials(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {**fields, "helpful_votes": None, "total_votes": None}
 
 
-def _checked(event: ReviewEvent) -> Event:
+def checked(event: ReviewEvent) -> Event:
+    """Check what the types alone do not. Raises InvalidEvent."""
     created, updated, user = event.created_at, event.updated_at, event.user_id
     created_at = None if created is None else epoch_seconds(created, "created_at")
     updated_at = None if updated is None else epoch_seconds(updated, "updated_at")

@@ -16,7 +16,16 @@ from kafka.errors import (
 
 from fairstars.bulk import BulkSender, abandon, new_producer
 from fairstars.errors import FairstarsError, InvalidEvent
-from fairstars.events import MAX_EVENT_BYTES, TOO_DEEP, Deletion, Review, VoteCount, decode_event
+from fairstars.events import (
+    MAX_EVENT_BYTES,
+    OWN_FORM,
+    TOO_DEEP,
+    Deletion,
+    Review,
+    VoteCount,
+    decode_event,
+    encode_event,
+)
 from fairstars.kafka import kafka_errors
 from fairstars.moderation import Decision, decision_record
 from fairstars.settings import Settings
@@ -136,10 +145,9 @@ def _record(event: Event, backfill: bool) -> tuple[bytes, bytes]:
     except (TypeError, UnicodeEncodeError) as error:
         raise InvalidEvent(f"the event cannot be written as JSON: {error}") from None
     checked.backfill |= backfill
-    if checked != event:
-        value = _encode(checked)
-        if len(value) > MAX_EVENT_BYTES:
-            decode_event(value)  # It has grown past the limit; this raises with the reason.
+    value = OWN_FORM + value[1:] if checked == event else encode_event(checked)
+    if len(value) > MAX_EVENT_BYTES:
+        decode_event(value)  # It has grown past the limit; this raises with the reason.
     id = checked.review_id
     return votes_key(id) if isinstance(checked, VoteCount) else id.encode(), value
 

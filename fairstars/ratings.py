@@ -9,6 +9,7 @@ from msgspec import Struct
 from fairstars import formula as formulas
 from fairstars.events import Review, ScoredReview
 from fairstars.formula import NO_RESIDUAL, PAPER, UNDATED, Formula, Month, nearest
+from fairstars.mapping import Mapping
 from fairstars.settings import CONSTANTS, Settings
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class RatingSettings(NamedTuple):
 
     model: str
     formula: Formula
+    mapping: Mapping = Mapping()
 
     @classmethod
     def of(cls, settings: Settings, model: "Model") -> Self:
@@ -62,7 +64,7 @@ class RatingSettings(NamedTuple):
             for setting, constant in CONSTANTS.items()
             if (value := getattr(settings, setting)) is not None
         }
-        return cls(model.id, base._replace(**given))
+        return cls(model.id, base._replace(**given), Mapping.of(settings))
 
 
 def calibrated(formula: Formula, site: SiteTotals) -> Formula:

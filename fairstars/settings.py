@@ -73,6 +73,10 @@ class Settings:
     redis_url: str = _setting("redis://127.0.0.1:6379/0", "Redis or Valkey URL.", secret=True)
     redis_prefix: _Name = _setting("fairstars", "First part of every Redis key.")
 
+    column: str | None = _setting(None, "The site's column for each field: FIELD=NAME;FIELD=NAME.")
+    where: str | None = _setting(None, "The rows that count: COLUMN=VALUE,VALUE;COLUMN=VALUE.")
+    scale: str | None = _setting(None, "The site's marks: 1-10, 0-100, 0.5-5, thumbs and so on.")
+
     model: str | None = _setting(None, "Model folder. Without it, the starter model.")
     formula: Literal["fairstars", "paper"] = _setting(
         "fairstars", "fairstars, with the model's constants, or paper. The next settings adjust it."

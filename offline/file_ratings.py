@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TypeVar
 
 from fairstars.errors import FairstarsError
-from fairstars.events import Deletion, Review, ScoredReview
+from fairstars.events import END_OF_TIME, Event, Review, ScoredReview, VoteCount
 from fairstars.formula import Formula
 from fairstars.model import Model
 from fairstars.ratings import Rated, Rating, UserBias, rate_site, written_at
@@ -13,6 +13,7 @@ from fairstars.versions import version
 from offline.history import as_history
 
 _BATCH = 1000
+_LATEST_MS = int(END_OF_TIME * 1000)
 _Item = TypeVar("_Item")
 
 
@@ -22,21 +23,22 @@ def scored_batches(reviews: Iterable[Review], model: Model) -> Iterator[list[Sco
         yield model.score(batch)
 
 
-def live_reviews(events: Iterable[Review | Deletion], model: Model) -> list[Rated]:
+def live_reviews(events: Iterable[Event], model: Model) -> list[Rated]:
     """The reviews that publishing these events as history would leave live."""
     newest: dict[str, tuple[bytes, Rated | None]] = {}
-    for batch in _batches(enumerate(as_history(events))):
+    changes = (event for event in as_history(events) if not isinstance(event, VoteCount))
+    for batch in _batches(enumerate(changes)):
         scores = iter(model.score([event for _, event in batch if isinstance(event, Review)]))
         for offset, event in batch:
             rated = Rated.of(next(scores), written_at(event)) if isinstance(event, Review) else None
-            order = version(event, 0, 0, offset)
+            order = version(event, 0 if event.backfill else _LATEST_MS, 0, offset)
             if event.review_id not in newest or order > newest[event.review_id][0]:
                 newest[event.review_id] = order, rated
     return [rated for _, rated in newest.values() if rated is not None]
 
 
 def rate(
-    events: Iterable[Review | Deletion], model: Model, formula: Formula
+    events: Iterable[Event], model: Model, formula: Formula
 ) -> tuple[dict[str, Rating], dict[str, UserBias]]:
     """The ratings and biases that publishing these events as history would leave in Redis."""
     return rate_site(live_reviews(events, model), formula)

@@ -3,11 +3,11 @@
 History is marked `backfill`, so it loses every tie with a live event, and without a date it is
 older than anything. An undated edit or delete would then lose to the very row that it follows
 in its file. So it takes that row's date: it wins the tie, as the later record, and it still
-loses to every live event that the row itself would lose to.
+loses to every live event that the row itself would lose to. An undated delete with no such row,
+like an undated vote count, can only be about the present, and goes as a live event.
 """
 
 import sqlite3
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from time import time as now
@@ -15,7 +15,8 @@ from time import time as now
 from msgspec import msgpack
 
 from fairstars.errors import FairstarsError
-from fairstars.events import Deletion, Review
+from fairstars.events import Deletion, Event, VoteCount
+from fairstars.mapping.rows import Unpublished
 
 _ROWS_A_PACK = 10_000
 
@@ -60,15 +61,19 @@ class _Dates:
         self._database.close()
 
 
-def as_history(events: Iterable[Review | Deletion]) -> Iterator[Review | Deletion]:
+def as_history(events: Iterable[Event]) -> Iterator[Event]:
     """Mark events as backfill, changing them in place. The same file gives the same events."""
     any_dated = False
     inherited: dict[str, float] = {}
-    lone_deletes, began = 0, now()
+    began = now()
     try:
         with closing(_Dates()) as dates:
             for event in events:
-                event.backfill = True
+                if isinstance(event, VoteCount):
+                    event.backfill |= event.updated_at is not None
+                    yield event
+                    continue
+                stated, event.backfill = event.backfill, True
                 review_id = event.review_id
                 time = event.created_at if event.updated_at is None else event.updated_at
                 if time is not None:
@@ -81,17 +86,11 @@ def as_history(events: Iterable[Review | Deletion]) -> Iterator[Review | Deletio
                         continue
                 elif any_dated or isinstance(event, Deletion):
                     earlier, time = dates.latest(review_id)
-                    lone_deletes += isinstance(event, Deletion) and not earlier
+                    if isinstance(event, Deletion) and not isinstance(event, Unpublished):
+                        event.backfill = stated or bool(earlier)
                     if time is not None:
                         event.updated_at = inherited[review_id] = time
                 dates.add(review_id, time)
                 yield event
     except sqlite3.Error as error:
         raise FairstarsError(f"cannot keep a scratch file in TMPDIR: {error}") from None
-    if lone_deletes:
-        print(
-            f"warning: {lone_deletes:,} of the deletes have no date and no earlier row here, so "
-            "they remove only reviews that were loaded without a date; to remove the others too, "
-            "give them an updated_at, or publish them with --live",
-            file=sys.stderr,
-        )

@@ -14,7 +14,7 @@ from fairstars.store.writing.writer import LostWrites, Span, Writer, Written
 from streams import metrics
 from streams.dead_letters import DeadLetters
 from streams.retry import persist, persist_async
-from streams.scoring import Scored, Scorer
+from streams.scoring import Decoded, Scored, Scorer
 from streams.sink import Record, Sink
 from streams.source import Batch, Source
 
@@ -102,11 +102,16 @@ class Agent:
     async def _score(self, records: Sequence[Any], spans: Sequence[Span] = ()) -> Scored:
         if self._scorer.erasures.due(spans):
             await self._aside(self._scorer.erasures.refresh)
+        if self._scorer.scale.due():
+            await self._aside(self._scorer.scale.check)
 
-        async def attempt() -> Scored:
-            return self._scorer.score(records)
+        async def attempt() -> Decoded:
+            return self._scorer.decode(records)
 
-        return await persist_async(attempt)
+        decoded = await persist_async(attempt)
+        if decoded.lacking or decoded.off_scale:
+            await self._in_redis(self._scorer.complete, decoded, records)  # after earlier writes
+        return self._scorer.score(decoded)
 
     def _in_redis(self, call: Callable[..., _Result], *arguments: Any) -> "asyncio.Future[_Result]":
         return asyncio.get_running_loop().run_in_executor(

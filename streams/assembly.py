@@ -11,8 +11,6 @@ from fairstars.store.writing.writer import Writer
 from streams.admin import Admin
 from streams.agent import Agent
 from streams.dead_letters import DeadLetters
-from streams.erasures import Erasures
-from streams.registry import Registry
 from streams.scoring import Scorer
 from streams.sink import Sink
 from streams.source import Source
@@ -33,7 +31,7 @@ async def open_agent(
         async with Sink(settings, admin) as sink:
             await sink.prepare(settings.scored_topic)
             dead_letters = None if replay else DeadLetters(sink, settings.dead_topic)
-            scorer = Scorer(model, Registry(settings.registry_url), Erasures(workers.database))
+            scorer = Scorer(model, workers.database, workers.settings.mapping)
             agent = Agent(settings, source, scorer, replay or workers, sink, dead_letters)
             _tune_interpreter()
             try:

@@ -1,15 +1,18 @@
-"""Read Avro records as review events, in a time bounded by their size."""
+"""Read Avro data as JSON would give it, in a time bounded by their size."""
 
 import io
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
 import fastavro
 
 from fairstars.errors import InvalidEvent
-from fairstars.events import Event, ReviewEvent, check_event
+from fairstars.mapping.connect import decimal
 
 MAX_DEPTH = 32
 MAX_TYPES = 10_000
@@ -21,7 +24,7 @@ _Conversion = Callable[[Any], Any]
 
 
 class AvroReader:
-    """Reads what was written with one schema. Fields are matched by name, as in JSON."""
+    """Reads what was written with one schema."""
 
     def __init__(self, schema: str, references: Sequence[str] = ()) -> None:
         """`references` are the schemas that it names, each after its own. Raises InvalidEvent."""
@@ -31,40 +34,40 @@ class AvroReader:
                 self._schema: Any = fastavro.parse_schema(json.loads(text), self._named)
         except Exception as error:  # A malformed schema fails in fastavro in many ways.
             raise InvalidEvent(f"its Avro schema cannot be read: {error!r:.200}") from None
-        if not isinstance(self._schema, dict) or self._schema["type"] != "record":
-            raise InvalidEvent("its Avro schema is not a record")
-
-        self._conversions = [
-            (field["name"], *conversion)
-            for field in self._schema["fields"]
-            if field["name"] in ReviewEvent.__struct_fields__
-            for branch in self._branches(field["type"])
-            if (conversion := _conversion(branch))
-        ]
-        for count, part in enumerate(self._parts(self._schema, 0, repeated=False)):
-            if count == MAX_TYPES:
-                raise InvalidEvent(f"its Avro schema has more than {MAX_TYPES:,} types")
+        parts = list(islice(self._parts(self._schema, 0, repeated=False), MAX_TYPES + 1))
+        if len(parts) > MAX_TYPES:
+            raise InvalidEvent(f"its Avro schema has more than {MAX_TYPES:,} types")
+        self._conversions = [self._conversion(each) for each in self._branches(self._schema)]
+        for part in parts:
             # Left to fastavro, a huge decimal takes minutes, and a bad value in a field that
             # we ignore would refuse the review.
             part.pop("logicalType", None)
 
-    def read(self, data: bytes) -> Event:
-        """Raises InvalidEvent."""
-        return check_event(self.fields(data))
-
-    def fields(self, data: bytes) -> dict[str, Any]:
-        """The record, not yet checked as a review. Raises InvalidEvent."""
+    def read(self, data: bytes) -> Any:
+        """Times come as epoch seconds. Raises InvalidEvent."""
         stream = io.BytesIO(data)
         try:
-            fields: Any = fastavro.schemaless_reader(stream, self._schema)
-            for name, kind, convert in self._conversions:
-                if type(fields[name]) is kind:
-                    fields[name] = convert(fields[name])
+            value = fastavro.schemaless_reader(stream, self._schema)
+            is_union = isinstance(self._schema, list)
+            branch: Any = fastavro.schemaless_reader(io.BytesIO(data), "long") if is_union else 0
+            conversion = self._conversions[branch]
         except Exception as error:  # As above, for malformed data.
             raise InvalidEvent(f"the data does not fit its Avro schema: {error!r:.200}") from None
         if extra := len(data) - stream.tell():
             raise InvalidEvent(f"the data does not fit its Avro schema: {extra} bytes are left")
-        return fields
+        return _convert([("", *conversion)], {"": value})[""] if conversion else value
+
+    def _conversion(self, schema: _Type) -> tuple[type, _Conversion] | None:
+        """The Python type that a value is read as, and how to apply its logical types."""
+        if schema["type"] != "record":
+            return _logical(schema)
+        fields = {
+            (field["name"], conversion[0]): conversion[1]
+            for field in schema["fields"]
+            for branch in self._branches(field["type"])
+            if (conversion := self._conversion(branch))
+        }
+        return dict, partial(_convert, [(*key, convert) for key, convert in fields.items()])
 
     def _branches(self, schema: Any) -> list[_Type]:
         return [
@@ -91,22 +94,22 @@ class AvroReader:
                     yield from self._parts(field["type"], depth + 1, repeated)
 
 
-def _conversion(schema: _Type) -> tuple[type, _Conversion] | None:
-    """For a logical type: the Python type that it is read as, and how to make that a field."""
-    logical = str(schema.get("logicalType")) if isinstance(schema, dict) else ""
+def _convert(conversions: list[tuple[str, type, _Conversion]], record: dict[str, Any]) -> Any:
+    for name, kind, convert in conversions:
+        if type(record.get(name)) is kind:
+            with suppress(ValueError, TypeError):  # It is refused later, if it is needed.
+                record[name] = convert(record[name])
+    return record
+
+
+def _logical(schema: _Type) -> tuple[type, _Conversion] | None:
+    logical = str(schema.get("logicalType"))
     if per_second := _PER_SECOND.get(logical.partition("timestamp-")[2]):
         return int, lambda ticks: ticks / per_second
     if logical == "date":
         return int, lambda days: days * 86_400
     if logical == "decimal":
-        return bytes, lambda digits: _decimal(digits, schema.get("scale", 0))
+        return bytes, lambda digits: decimal(digits, schema.get("scale", 0))
     if logical == "uuid":
         return bytes, lambda raw: str(UUID(bytes=raw))
     return None
-
-
-def _decimal(digits: bytes, scale: int) -> float:
-    if len(digits) > 32:
-        raise ValueError("a decimal has more than 32 bytes")
-    whole = int.from_bytes(digits, signed=True)
-    return whole / 10.0**scale if scale else whole

@@ -12,10 +12,9 @@ from fairstars.records import Outgoing, read_positions, read_ranges, write_recor
 from fairstars.settings import Settings
 from fairstars.store.database import Database, pages
 from fairstars.topics import open_topics
-from fairstars.versions import VERSION_HEADER, Position, version_of
+from fairstars.versions import VERSION_HEADER, Position
 from streams.erasures import Erasures
-from streams.registry import Registry
-from streams.scoring import decoder
+from streams.registry import stored_decoder
 
 
 class DeadTopic:
@@ -48,7 +47,7 @@ class DeadTopic:
         Each keeps its first version, so it cannot undo an edit or delete made in the meantime.
         """
         settings = self._settings
-        decode = decoder(Registry(settings.registry_url))
+        decoder = stored_decoder(self._database)
         erasures = Erasures(self._database)
         erasures.load()
         retried = refused = 0
@@ -60,14 +59,14 @@ class DeadTopic:
                 cut = Original(letter.topic, *at, letter.timestamp, letter.key, letter.value)
                 record = whole.get(at, cut)
                 try:
-                    event = decode(record.value, record.key)
+                    event, version = decoder.read(record)
                 except InvalidEvent:
                     refused += 1
                     continue
-                version = version_of(event, record)
                 if not erasures.cover(event, version, record.timestamp):
                     # The broker may put its own time in place of the timestamp.
-                    first = max(0, record.timestamp), [(VERSION_HEADER, version)]
+                    own = [(n, v or b"") for n, v in record.headers if n.endswith("_schema_id")]
+                    first = max(0, record.timestamp), [*own, (VERSION_HEADER, version)]
                     readable[letter.name] = Outgoing(record.key, record.value, *first)
             if readable:
                 write_records(settings, settings.topic, readable.values())

@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-
 from fairstars.copies import original
 from fairstars.errors import InvalidEvent, Unavailable
-from fairstars.events import Deletion, Event, VoteCount
+from fairstars.events import Deletion, Event, VoteCount, encode_event
 from fairstars.identities import canonical_user
 from fairstars.kafka import partition_of
 from fairstars.records import Outgoing, high_watermarks, read_ranges, write_records
@@ -25,10 +23,9 @@ from fairstars.store.writing.sweep import settle
 from fairstars.store.writing.writer import Writer
 from fairstars.topic_state import Ledger
 from fairstars.topics import open_topics
-from fairstars.versions import VERSION_HEADER, erased, version_of
+from fairstars.versions import VERSION_HEADER, erased
 from streams.erasures import FORMAT, FRESH_SECONDS, Erasure, Erasures, digest
-from streams.registry import Registry
-from streams.scoring import decoder
+from streams.registry import stored_decoder
 
 _Versions = dict[str, bytes]  # by review id
 
@@ -55,7 +52,7 @@ def erase(settings: Settings, user_id: str) -> int:
         committed = topics.ends(settings.topic)
 
     others: _Versions = {}
-    for event, at, record in _events(settings, stored, committed):
+    for event, at, record in _events(database, stored, committed):
         if isinstance(event, VoteCount):
             continue
         if erasures.cover(event, at, record.timestamp):
@@ -70,26 +67,25 @@ def erase(settings: Settings, user_id: str) -> int:
         settle(writer)
     gone = {id for id, at in _standing(database, deletes).items() if at in (None, deletes[id])}
     # No worker can have read past an open transaction, so what stands there is only counted.
-    held = _events(settings, committed, ends, isolation_level="read_uncommitted")
+    held = _events(database, committed, ends, isolation_level="read_uncommitted")
     gone |= {e.review_id for e, at, record in held if erasures.cover(e, at, record.timestamp)}
     return len(gone - {id for id, at in others.items() if at > deletes[id]})
 
 
 def delete_record(review_id: str, version: bytes) -> Outgoing:
     """A delete with the given version. It names no user."""
-    value = msgspec.json.encode({"review_id": review_id, "deleted": True})
+    value = encode_event({"review_id": review_id, "deleted": True})
     return Outgoing(review_id.encode(), value, headers=[(VERSION_HEADER, version)])
 
 
 def _events(
-    settings: Settings, starts: Mapping[int, int], ends: Mapping[int, int], **options: str
+    database: Database, starts: Mapping[int, int], ends: Mapping[int, int], **options: str
 ) -> Iterator[tuple[Event, bytes, Any]]:
-    decode = decoder(Registry(settings.registry_url))
+    settings, decoder = database.settings, stored_decoder(database)
     ranges = [(p, starts.get(p, 0), end) for p, end in ends.items()]
     for record in map(original, read_ranges(settings, settings.topic, ranges, **options)):
         with suppress(InvalidEvent):
-            event = decode(record.value, record.key)
-            yield event, version_of(event, record), record
+            yield *decoder.read(record), record
 
 
 def _delete(database: Database, writer: Writer | None, deletes: _Versions) -> None:

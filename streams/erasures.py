@@ -83,6 +83,7 @@ class Erasures:
         # History that is dated ahead would seem newer each time that it was loaded.
         stated = review.updated_at or review.created_at or 0
         seconds = 0 if review.backfill and stated * 1000 > timestamp_ms else event_time(version)
+        seconds = min(seconds, stated or seconds)  # A change stream's versions are its records'.
         covered = any(erasure.covers(seconds, *position(version)) for erasure in theirs)
         self._met_late |= covered and not _waiting(theirs)
         return covered

@@ -1,14 +1,22 @@
-"""Events in the Confluent wire format: a zero byte, a schema id of four bytes, then the data."""
+"""Keys and values in the Confluent wire format.
+
+The schema is named before the data, or in a header: a zero byte and an id of four bytes, or a one
+and a GUID of sixteen.
+"""
 
 import time
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
+from uuid import UUID
 
 import httpx
 import msgspec
 
 from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
-from fairstars.events import MAX_EVENT_BYTES, Event, decode_event
+from fairstars.events import MAX_EVENT_BYTES, parse_json
+from fairstars.mapping.decoder import Decoder
+from fairstars.store.database import Database
+from fairstars.store.stored_settings import stored_mapping
 from streams.avro import AvroReader
 
 TIMEOUT_SECONDS = 3
@@ -43,33 +51,35 @@ class Registry:
 
     def __init__(self, url: str | None) -> None:
         self._http = _client(url) if url else None
-        self._readers: dict[int, AvroReader | None] = {}  # None for JSON
-        self._refusals: dict[int, str] = {}
+        self._readers: dict[int | UUID, AvroReader | None] = {}  # None for JSON
+        self._refusals: dict[int | UUID, str] = {}
         self._refusals_end = 0.0
 
-    def decode(self, value: bytes) -> Event:
-        """Read a value whose first byte is 0. Blocks on the registry for a new schema id.
+    def parse(self, data: bytes, header: bytes | None = None) -> Any:
+        """Blocks on the registry for a new schema.
 
-        Raises InvalidEvent for a bad event, and Unavailable when the registry cannot say.
+        Raises InvalidEvent for bad data, and Unavailable when the registry cannot say.
         """
-        reader = self.reader_of(value)
-        return reader.read(value[5:]) if reader else decode_event(value[5:])
-
-    def reader_of(self, value: bytes) -> AvroReader | None:
-        """What reads the data of such a value; None if that is JSON. Raises as `decode` does."""
-        if len(value) < 5:
-            raise InvalidEvent("the value starts with a zero byte, but has no schema id")
-        if len(value) > MAX_EVENT_BYTES:
+        if len(data) > MAX_EVENT_BYTES:
             raise InvalidEvent(f"the event has more than {MAX_EVENT_BYTES:,} bytes")
-        schema_id = int.from_bytes(value[1:5])
+        if header is None:
+            header, data = data[:5], data[5:]
+        schema_id: int | UUID
+        if header[:1] == b"\0" and len(header) >= 5:
+            schema_id = int.from_bytes(header[1:5])
+        elif header[:1] == b"\1" and len(header) >= 17:
+            schema_id = UUID(bytes=header[1:17])
+        else:
+            raise InvalidEvent("it has the mark of the Confluent wire format, but no schema id")
         known = schema_id in self._readers
-        return self._readers[schema_id] if known else self._new_reader(schema_id)
+        reader = self._readers[schema_id] if known else self._new_reader(schema_id)
+        return reader.read(data) if reader else parse_json(data)
 
-    def _new_reader(self, schema_id: int) -> AvroReader | None:
+    def _new_reader(self, schema_id: int | UUID) -> AvroReader | None:
         if time.monotonic() > self._refusals_end:
             self._refusals.clear()
             self._refusals_end = time.monotonic() + REFUSAL_SECONDS
-        if schema_id >= HUGE_ID and len(self._refusals) >= FLOOD_REFUSALS:
+        if int(schema_id) >= HUGE_ID and len(self._refusals) >= FLOOD_REFUSALS:
             raise InvalidEvent(f"schema id {schema_id}: not looked up, in a flood of unknown ids")
         if schema_id not in self._refusals:
             try:
@@ -79,11 +89,11 @@ class Registry:
                 self._refusals[schema_id] = f"schema id {schema_id}: {error}"
         raise InvalidEvent(self._refusals[schema_id])
 
-    def _load(self, schema_id: int) -> AvroReader | None:
+    def _load(self, schema_id: int | UUID) -> AvroReader | None:
         # Asked for one of these, a registry answers as it does for a wrong URL.
-        if schema_id >= 1 << 31:
+        if isinstance(schema_id, int) and schema_id >= 1 << 31:
             raise InvalidEvent("no registry gives out such an id")
-        found = self._get(f"schemas/ids/{schema_id}")
+        found = self._get(f"schemas/{'ids' if isinstance(schema_id, int) else 'guids'}/{schema_id}")
         if found.schema_type == "PROTOBUF":
             raise InvalidEvent("Protobuf is not supported; publish Avro or JSON")
         # Some registries leave the type out for JSON Schema too, and no Avro schema has this key.
@@ -99,7 +109,8 @@ class Registry:
                 if len(seen) > MAX_REFERENCES:
                     raise InvalidEvent(f"it refers to more than {MAX_REFERENCES} schemas")
                 subject = quote(reference.subject, safe="")
-                found = self._get(f"subjects/{subject}/versions/{reference.version}")
+                # A schema that has been soft-deleted still explains what was written with it.
+                found = self._get(f"subjects/{subject}/versions/{reference.version}?deleted=true")
                 texts += [*self._referenced(found, seen), found.schema]
         return texts
 
@@ -126,6 +137,11 @@ class Registry:
         raise Unavailable(
             f"{registry} gave no schema (HTTP {reply.status_code}): check FAIRSTARS_REGISTRY_URL"
         )
+
+
+def stored_decoder(database: Database) -> Decoder:
+    """Reads the topic as its workers do."""
+    return Decoder(stored_mapping(database), Registry(database.settings.registry_url))
 
 
 def _client(url: str) -> httpx.Client:

@@ -48,14 +48,17 @@ def begin(database: Database, settings: RatingSettings, *, rebuild: bool) -> Sto
                 "workers are upgrading the store: wait until `status` is past that"
             )
         if rebuild:
-            replace(stored, earlier=[]).generation_of(settings)
+            replace(stored, earlier=[]).generation_of(
+                settings._replace(mapping=stored.newest.mapping)
+            )
         old = stored.settings
         if old != settings:
             allowed = [(stored.generation, stored.newest), *stored.earlier]
             earlier = [each for each in allowed if each[1].read() != settings]
             stored = replace(stored, newest=named, earlier=earlier, revision=stored.revision + 1)
             stored = replace(stored, previous_calibration=None)  # That may be the right one now.
-        if old.model != settings.model or ((rebuild or lacking) and not stored.replaying):
+        reread = (old.model, old.mapping) != (settings.model, settings.mapping)
+        if reread or ((rebuild or lacking) and not stored.replaying):
             generation = stored.generation + 1
             return replace(stored, generation=generation, kept_generation=None, replaying=True)
         return stored

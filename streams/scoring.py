@@ -1,20 +1,27 @@
 """Turn records into scored reviews, other changes and dead letters."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from fairstars.copies import original, read_copies
 from fairstars.errors import InvalidEvent
-from fairstars.events import Deletion, Event, Review, ScoredReview, VoteCount, decode_event
+from fairstars.events import Deletion, Event, Review, ScoredReview, VoteCount
 from fairstars.formula import vote
+from fairstars.mapping import Mapping
+from fairstars.mapping.connect import UNCHANGED
+from fairstars.mapping.decoder import Decoder
+from fairstars.mapping.scales import OffScale
+from fairstars.mapping.unchanged import EarlierTexts, Lacking
 from fairstars.model import Model
 from fairstars.moderation import Versioned, read_decision
+from fairstars.store.database import Database
 from fairstars.store.writing.changes import Changes
-from fairstars.versions import erased, version_of
+from fairstars.versions import Position, erased
 from streams.erasures import Erasures
 from streams.registry import Registry
+from streams.scale_guard import ScaleGuard
 from streams.sink import Record
 
 _encode = msgspec.json.Encoder().encode
@@ -41,44 +48,62 @@ class Scored(NamedTuple):
                 yield result.review_id.encode(), None
 
 
-def decoder(registry: Registry) -> Callable[[bytes | None, bytes | None], Event]:
-    """Reads a record's value and key: JSON, or the Confluent wire format, which opens with 0."""
+class Decoded(NamedTuple):
+    """A batch's events, each with its version. `lacking` and `off_scale` need the servers."""
 
-    def decode(value: bytes | None, key: bytes | None) -> Event:
-        return registry.decode(value) if value and value[0] == 0 else decode_event(value, key)
-
-    return decode
+    events: list[Event]
+    versions: list[bytes]
+    decisions: list[Versioned]
+    refused: list[tuple[Any, str]]
+    lacking: list[Lacking]
+    off_scale: list[tuple[Position, float]]
 
 
 class Scorer:
-    def __init__(self, model: Model, registry: Registry, erasures: Erasures) -> None:
-        self.erasures = erasures
+    def __init__(self, model: Model, database: Database, mapping: Mapping) -> None:
+        self.erasures = Erasures(database)
+        self.scale = ScaleGuard(database, mapping)
         self._model = model
-        self._decode = decoder(registry)
+        self._decoder = Decoder(mapping, Registry(database.settings.registry_url))
+        self._texts = EarlierTexts(database, self._decoder)
 
-    def score(self, records: Iterable[Any]) -> Scored:
+    def decode(self, records: Iterable[Any]) -> Decoded:
         """Raises Unavailable if a Schema Registry is needed and does not answer."""
-        events: list[Event] = []
-        versions: list[bytes] = []
-        decisions: list[Versioned] = []
-        refused, decode, erasures = [], self._decode, self.erasures
+        events, versions, decisions, refused, lacking, off_scale = decoded = Decoded(
+            [], [], [], [], [], []
+        )
+        read, erasures = self._decoder.read, self.erasures
         for record in records:
             if record.headers:
                 record = original(record)
             try:
-                event = decode(record.value, record.key)
+                event, at = read(record)
             except InvalidEvent as error:
                 if decision := read_decision(record):
                     decisions.append(erasures.redacted(decision))
                 elif not (erasures.note(record.value) or read_copies(record.value)):
                     refused.append((record, str(error)))
+                if isinstance(error, OffScale):
+                    off_scale.append((Position(record.partition, record.offset), error.mark))
                 continue
-            at = version_of(event, record)
             if erasures.by_user and erasures.cover(event, at, record.timestamp):
                 event, at = Deletion(event.review_id), erased(at)
+            elif type(event) is Review and (event.text == UNCHANGED or event.title == UNCHANGED):
+                lacking.append(Lacking(event, at))
             events.append(event)
             versions.append(at)
+        return decoded
 
+    def complete(self, decoded: Decoded, records: Iterable[Any]) -> None:
+        """Call once every earlier batch is stored. It blocks, and may raise Unavailable."""
+        if decoded.off_scale:
+            stars = [event.stars for event in decoded.events if isinstance(event, Review)]
+            self.scale.check(decoded.off_scale, stars)
+        if decoded.lacking:
+            self._texts.fill(decoded.lacking, list(map(original, records)))
+
+    def score(self, decoded: Decoded) -> Scored:
+        events, versions, decisions, refused, *_ = decoded
         reviews = [event for event in events if isinstance(event, Review)]
         scores = self._model.score(reviews) if reviews else []
         results: list[Any] = scores

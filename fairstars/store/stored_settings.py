@@ -1,6 +1,7 @@
 """The settings that the stored ratings were made with, and who may write under them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal, Self
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from fairstars.errors import FairstarsError, RuleMismatch
 from fairstars.formula import Formula
+from fairstars.mapping import Mapping
 from fairstars.ratings import RatingSettings, SiteTotals, calibrated
 from fairstars.store.database import Database
 from fairstars.store.layout import FORMAT
@@ -24,15 +26,16 @@ class NamedSettings(Struct, frozen=True):
 
     model: str
     constants: dict[str, bool | int | float]
+    mapping: Mapping = Mapping()
 
     @classmethod
     def of(cls, settings: RatingSettings) -> Self:
-        return cls(settings.model, settings.formula._asdict())
+        return cls(settings.model, settings.formula._asdict(), settings.mapping)
 
     def read(self) -> RatingSettings:
         # Compiled code needs each constant in its declared type.
         formula = msgspec.convert(list(Formula(**self.constants)), Formula)  # type: ignore[arg-type]
-        return RatingSettings(self.model, formula)
+        return RatingSettings(self.model, formula, self.mapping)
 
 
 class Calibration(Struct, frozen=True):
@@ -79,6 +82,12 @@ class StoredSettings(Struct, frozen=True):
         for generation, allowed in [(self.generation, self.newest), *self.earlier]:
             if allowed.read() == settings:
                 return generation
+        if settings.mapping != self.newest.mapping:
+            raise RuleMismatch(
+                f"the reviews in Redis were read with {self.newest.mapping}, but this process has "
+                f"{settings.mapping}. Use the store's, or read the topic again in this process's "
+                f"way with `fairstars rebuild {settings.mapping or '--no-mapping'}`."
+            )
         raise RuleMismatch(
             f"the ratings in Redis use {describe(self.settings, settings)}, but this process has "
             f"{describe(settings, self.settings)}. Use the store's, or move the store to this "
@@ -121,6 +130,14 @@ class NotUpgraded(FairstarsError):
 def read_settings(database: Database) -> StoredSettings | None:
     """None if nothing was ever written. Raises NotUpgraded."""
     return _decoded(database.ask("GET", database.keys.settings))
+
+
+def stored_mapping(database: Database) -> Mapping:
+    """How the workers read the topic. If Redis does not say, as this process's settings do."""
+    with suppress(NotUpgraded):
+        if stored := read_settings(database):
+            return stored.newest.mapping
+    return Mapping.of(database.settings)
 
 
 def _decoded(text: bytes | None) -> StoredSettings | None:

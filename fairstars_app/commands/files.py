@@ -58,9 +58,10 @@ def publish(files: tuple[str, ...], live: bool, settings: Settings, reading: "Re
     """
     from fairstars.publishing import Publisher
     from offline.history import as_history
+    from offline.loaded import LoadedReviews
     from offline.reading import read_events
 
-    events = read_events(files, reading)
+    events = read_events(files, reading, LoadedReviews(settings))
     with closing(Publisher(settings)) as publisher:
         count = publisher.publish_many(events if live else as_history(events))
     click.echo(f"Published {count:,} event{'s' * (count != 1)} to {settings.topic}.")

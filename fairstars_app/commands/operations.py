@@ -8,6 +8,7 @@ import msgspec
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
 from fairstars_app.options import KAFKA, REDIS, RULE, json_option, with_settings
+from fairstars_app.reading_options import with_mapping
 from fairstars_app.tables import print_json_lines, print_table, printable
 
 _SERVERS = (*KAFKA, "group", *REDIS)
@@ -76,19 +77,22 @@ def audit(settings: Settings, repair: bool) -> None:
         raise FairstarsError("run `fairstars audit --repair` to mend these")
 
 
-def _replay(settings: Settings, *, rebuild: bool) -> None:
+def _replay(settings: Settings, *, rebuild: bool, no_mapping: bool = False) -> None:
     import logging
 
     from tqdm import tqdm
 
+    from fairstars.mapping import Mapping
     from fairstars.model import Model
     from fairstars.ratings import RatingSettings
     from fairstars.store.database import Database
-    from fairstars.store.stored_settings import describe
+    from fairstars.store.stored_settings import describe, stored_mapping
     from streams.logs import start_logging
     from streams.replay import begin, finish
 
     start_logging(logging.WARNING)
+    mapping = Mapping.of(settings) or stored_mapping(Database(settings))
+    settings = (Mapping() if no_mapping else mapping).applied_to(settings)
     model = Model.load(settings.model)
     stored = begin(Database(settings), RatingSettings.of(settings, model), rebuild=rebuild)
     if stored.earlier:
@@ -109,6 +113,7 @@ def _replay(settings: Settings, *, rebuild: bool) -> None:
 
 @click.command()
 @with_settings(*RULE, *_SERVERS)
+@with_mapping
 def rescore(settings: Settings) -> None:
     """Move the store to another model or other rating settings, beside live traffic.
 
@@ -118,10 +123,12 @@ def rescore(settings: Settings) -> None:
 
 
 @click.command()
+@click.option("--no-mapping", is_flag=True, help="Drop the stored --column, --where and --scale.")
 @with_settings(*RULE, *_SERVERS)
-def rebuild(settings: Settings) -> None:
+@with_mapping
+def rebuild(settings: Settings, no_mapping: bool) -> None:
     """Replay the reviews topic into Redis and the scored topic, beside live traffic."""
-    _replay(settings, rebuild=True)
+    _replay(settings, rebuild=True, no_mapping=no_mapping)
 
 
 COMMANDS = [status, audit, rescore, rebuild]

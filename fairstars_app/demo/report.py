@@ -7,7 +7,7 @@ from itertools import islice
 import click
 
 from fairstars.client import Client
-from fairstars.events import Deletion, Review, ScoredReview
+from fairstars.events import Event, Review, ScoredReview
 from fairstars.topics import open_topics
 from fairstars_app.tables import print_table
 from fairstars_app.why import why_lines
@@ -30,7 +30,7 @@ def _excerpt(text: str | None, width: int = 40) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
-def show_scored(client: Client, published: Sequence[Review | Deletion]) -> None:
+def show_scored(client: Client, published: Sequence[Event]) -> None:
     """Read back what the worker has made of these events, which are all that it has had."""
     with open_topics(client.settings) as topics:
         count = sum(topics.ends(client.settings.scored_topic).values())

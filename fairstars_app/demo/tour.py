@@ -11,7 +11,7 @@ import httpx
 
 from fairstars.client import Client
 from fairstars.errors import Unavailable
-from fairstars.events import Deletion, Review
+from fairstars.events import Event
 from fairstars.settings import Settings, variable
 from fairstars_app.demo import report
 from fairstars_app.demo.system import System, temporary_system
@@ -30,7 +30,7 @@ def run_demo(
 ) -> None:
     if file is None:
         click.echo("Using the bundled sample. It is model-written: no review or business is real.")
-    events = as_history(read_events([file or str(SAMPLE)], reading))
+    events = as_history(read_events([file or str(SAMPLE)], reading if file else ReadOptions()))
     # Reading first finds a bad file before any server is downloaded or started.
     first = list(itertools.islice(events, _SHOWN_REVIEWS))
     click.echo("Starting Kafka, Redis and a worker...")
@@ -51,7 +51,7 @@ def run_demo(
     click.echo("\nThe servers are stopped, and their data is removed.")
 
 
-def _stream(system: System, client: Client, events: Iterator[Review | Deletion]) -> int:
+def _stream(system: System, client: Client, events: Iterator[Event]) -> int:
     """Publish, and wait for as long as the worker makes progress."""
     count = client.publish_many(events)
     waiting_for, since = "", time.monotonic()

@@ -9,6 +9,7 @@ from fairstars.store.database import Database
 from fairstars_app.status.check import Check
 from fairstars_app.status.erasures import erasure_checks
 from fairstars_app.status.kafka import gap_checks, kafka_checks
+from fairstars_app.status.mapping import mapping_checks
 from fairstars_app.status.redis import redis_checks
 from fairstars_app.status.store import store_checks
 
@@ -18,7 +19,7 @@ def checks(settings: Settings) -> list[Check]:
     database, committed = Database(settings), dict[int, int]()
     kafka = _attempt("kafka", kafka_checks(settings, committed))
     parts = redis_checks(database), store_checks(database, committed), erasure_checks(database)
-    redis = _attempt("redis", chain(*parts))
+    redis = _attempt("redis", chain(*parts, mapping_checks(database)))
     names = {each.name for each in kafka + redis}
     both_answer = {"workers", "ratings"} <= names
     return kafka + redis + (_attempt("gaps", gap_checks(database)) if both_answer else [])

@@ -1,10 +1,11 @@
 """Work out which of a file's columns holds each field of a review."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from fairstars.errors import FairstarsError
-from offline.reading.names import MEANINGS, NAMES, plain
+from fairstars.mapping import Mapping
+from fairstars.mapping.names import DISPLAY_NAMES, MEANINGS, candidates, plain
+from fairstars.mapping.statuses import Condition, conditions
 from offline.reading.options import ReadOptions
 from offline.reading.report import Report
 
@@ -16,11 +17,9 @@ class Columns:
     """The mapping from fields to columns. JSON reveals its columns bit by bit, so it can grow."""
 
     def __init__(self, options: ReadOptions, report: Report, *, need_business: bool) -> None:
-        if unknown := options.columns.keys() - NAMES.keys():
-            raise FairstarsError(
-                f"--column: there is no field {min(unknown)!r}; the fields are {', '.join(NAMES)}"
-            )
-        self._chosen = dict(options.columns)
+        mapping = Mapping(dict(options.columns), dict(options.where), options.scale)
+        self._chosen, self._where = mapping.columns, mapping.where
+        self._plain = not (mapping or options.business)
         if options.business is not None:
             self._chosen["business_id"] = ""
         self._asked = {plain(name) for name in self._chosen.values()} - {""}
@@ -30,7 +29,16 @@ class Columns:
         self.found: list[str] = []
         self.mapping: dict[str, str] = {}
         # Whether the file is in the event format, and the user has changed nothing.
-        self.are_fields = False
+        self.are_fields = self.is_json = False
+        self.conditions: list[Condition] = []
+        self.spare_businesses: list[str] = []  # for rows in which the business's column is empty
+
+    def is_chosen(self, field: str) -> bool:
+        return field in self._chosen
+
+    def used(self) -> list[str]:
+        tested = [condition.column for condition in self.conditions]
+        return list(dict.fromkeys([*self.mapping.values(), *tested, *self.spare_businesses]))
 
     def meaning(self, name: str) -> str | None:
         """The field that a name could stand for."""
@@ -47,32 +55,48 @@ class Columns:
     def learn(self, names: Iterable[str]) -> None:
         """Take note of more columns. A field keeps the column that it already has."""
         self.found += names
+        ranked = candidates(self.found, self._chosen)
         added = {
-            field: self._only(field, candidates)
-            for field, candidates in self._candidates().items()
+            field: self._only(field, groups[0])
+            for field, groups in ranked.items()
             if field not in self.mapping
         }
+        self.spare_businesses = [
+            name for group in ranked.get("business_id", [])[1:] for name in group
+        ]
+        self.conditions = conditions(self.found, self.mapping | added, self._where)
         if added:
             # A new dictionary, so that whoever holds the old one can tell.
             self.mapping = self.mapping | added
-            same = all(field == name for field, name in self.mapping.items())
-            self.are_fields = same and "review_id" in self.mapping and not self._chosen
             if self._confirmed:
                 self._report.say(f"more columns: {_shown(added)}")
+        same = all(field == name for field, name in self.mapping.items())
+        self.are_fields = (
+            same and "review_id" in self.mapping and self._plain and not self.conditions
+        )
 
     def missing(self) -> list[str]:
         """The fields that the file needs and has not shown yet."""
-        only_deletes = {"deleted", "review_id"} <= self.mapping.keys()
+        others = {"deleted", "total_votes"} & self.mapping.keys() and "review_id" in self.mapping
         needed = [field for field, name in self._chosen.items() if name]
-        if not only_deletes or "stars" in self.mapping:
+        # A file of deletes or vote counts needs no more.
+        if (
+            not others
+            or "stars" in self.mapping
+            or ("text" in self.mapping and "deleted" not in self.mapping)
+        ):
             needed += self._required
-        return [field for field in needed if field not in self.mapping]
+        return [field for field in needed if field not in self.mapping] + [
+            each.column
+            for each in self.conditions
+            if each.column not in self.found and "" not in each.test
+        ]
 
     def confirm(self) -> None:
         """Print the mapping. Raises FairstarsError if a column is missing."""
         for field in self.missing():
-            if self._chosen.get(field):
-                raise self.error(f"there is no column {self._chosen[field]!r}")
+            if self._chosen.get(field) or field in self._where:
+                raise self.error(f"there is no column {self._chosen.get(field, field)!r}")
             other = ", or pass --business ID if the file is about one" * (field == "business_id")
             raise self.error(f"no column holds {field}: name it with --column {field}=NAME{other}")
         self._confirmed = True
@@ -80,30 +104,18 @@ class Columns:
         if "stars" in self.mapping and "text" not in self.mapping.keys() | self._chosen.keys():
             hint = "no column holds text: if there is one, name it with --column text=NAME"
             self._report.say(f"warning: {self.error(hint)}")
+        names = [name for name in self.found if plain(name) in DISPLAY_NAMES]
+        if names and "user_id" not in self.mapping.keys() | self._chosen.keys():
+            self._report.say(
+                f"people may share a {names[0]!r}, so the reviews count as anonymous; if each "
+                f"stands for one reviewer, pass --column 'user_id={names[0]}'"
+            )
 
-    def _candidates(self) -> dict[str, list[str]]:
-        ranked: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for name in self.found:
-            field, rank = MEANINGS.get(plain(name), (None, 0))
-            if field and field not in self._chosen and plain(name) not in self._asked:
-                ranked[field][rank].append(name)
-        best = {field: ranks[min(ranks)] for field, ranks in ranked.items()}
-        # In Kaggle's Books_rating, `Id` is the book.
-        if best.get("review_id") == ["Id"] and "review/helpfulness" in self.found:
-            book = best.pop("review_id")
-            if "business_id" not in self._chosen:
-                best.setdefault("business_id", book)
-        for field, chosen in self._chosen.items():
-            exact = [name for name in self.found if name == chosen]
-            if chosen and (near := exact or [n for n in self.found if plain(n) == plain(chosen)]):
-                best[field] = near
-        return {field: best[field] for field in NAMES if field in best}
-
-    def _only(self, field: str, candidates: list[str]) -> str:
-        if len(candidates) == 1:
-            return candidates[0]
-        fix = f"choose with --column {field}=NAME" if len(set(candidates)) > 1 else "rename one"
-        raise self.error(f"{field} could be {' or '.join(map(repr, candidates))}: {fix}")
+    def _only(self, field: str, names: list[str]) -> str:
+        if len(names) == 1:
+            return names[0]
+        fix = f"choose with --column {field}=NAME" if len(set(names)) > 1 else "rename one"
+        raise self.error(f"{field} could be {' or '.join(map(repr, names))}: {fix}")
 
     def error(self, problem: str) -> FairstarsError:
         """An error that lists the columns found."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from fairstars.errors import InvalidEvent
 from fairstars.events import epoch_seconds
-from offline.reading.values import BLANKS, NUMBER, Unreadable
+from fairstars.mapping.values import BLANKS, NUMBER, Unreadable
 
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d),?(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[/.](\d\d?)[/.](\d\d?)(?!\d)(.*)")
@@ -127,6 +127,8 @@ def _in_words(text: str) -> datetime:
     # dateutil would guess the order of bare numbers.
     if not re.search(r"^\d{4}-|[A-Za-z]{3}", text) or _YEAR_LAST.search(text.partition(" ")[2]):
         raise ValueError
+    # It would also take GMT+2 for two hours behind, as POSIX does and no export.
+    text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)| \([^()]*\)$", " ", text)
     # A missing year then falls outside the years allowed, rather than becoming this one.
     return parser.parse(text, default=datetime(1, 1, 1), tzinfos=_offset)
 

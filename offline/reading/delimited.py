@@ -3,7 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from offline.reading.columns import HEADER_ROWS, Columns
@@ -24,13 +24,23 @@ def read_delimited(text: Text, columns: Columns, report: Report) -> Records:
     ]
     header, number, delimiter = max(candidates, key=lambda found: columns.likeness(found[0]))
     lines = islice(text.lines(), number, None)
-    # amazon_reviews_us is never quoted: a quote there is part of the text.
-    if delimiter == "\t" and "\tproduct_parent\t" in top[number - 1]:
-        rows: _Rows = enumerate((line.rstrip("\n").split("\t") for line in lines), number + 1)
-    else:
-        dialect = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in top[number - 1]}
-        rows = _quoted_rows(lines, number + 1, len(header), dialect, report)
+    dialect = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in top[number - 1]}
+    read = _rarely_quoted_rows if "\tproduct_parent\t" in top[number - 1] else _quoted_rows
+    rows = read(lines, number + 1, len(header), dialect, report)
     return from_table(header, rows, columns, report)
+
+
+def _rarely_quoted_rows(
+    lines: Iterator[str], number: int, width: int, dialect: dict[str, Any], report: Report
+) -> _Rows:
+    """In amazon_reviews_us a quote is text, unless it is round a tab or a line break."""
+    for whole, run in groupby(enumerate(lines, number), lambda at: at[1].count("\t") == width - 1):
+        if whole:
+            yield from ((at, line.rstrip("\n").split("\t")) for at, line in run)
+        else:
+            at, first = next(run)
+            broken = chain([first], (line for _, line in run))
+            yield from _quoted_rows(broken, at, width, dialect, report)
 
 
 def _quoted_rows(

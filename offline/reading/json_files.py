@@ -20,7 +20,7 @@ from offline.reading.text import MAX_LINE_CHARACTERS, Text
 
 # Lines that must show no other column names before a file is taken to be in the event format.
 _PROBATION = 100
-_LIST_OF_REVIEWS = re.compile(r"(?i)(.*\.)?(reviews|data|items|results|records|rows)\.item")
+_LIST_OF_REVIEWS = re.compile(r"(?i)(.*\.)?(reviews|data|items|results|records|rows|entry)\.item")
 _WHOLE_OBJECT = re.compile(r"(?m)^\{.*\}[ \t]*$")
 _NAN = re.compile(r'(?<!\\)": NaN')
 _BEGUN_NAN = ("\\", '"', '":', '": ', '": N', '": Na')
@@ -34,7 +34,7 @@ def is_json(head: str) -> bool:
 
 
 def read_json(text: Text, columns: Columns, report: Report) -> Records:
-    head = text.head.lstrip()
+    head, columns.is_json = text.head.lstrip(), True
     if re.match(r"\[\s*[{\]]", head):
         objects = _document(text, "item", report)
     elif path := _wrapped_list(head, columns):
@@ -57,7 +57,7 @@ def _wrapped_list(head: str, columns: Columns) -> str | None:
 
 
 def _lines(text: Text, columns: Columns, report: Report) -> Records:
-    direct = False
+    direct, keys = False, 0
     for number, line in enumerate(text.lines(), 1):
         if direct:
             try:
@@ -65,8 +65,9 @@ def _lines(text: Text, columns: Columns, report: Report) -> Records:
             except InvalidEvent:
                 pass  # The long way may mend it, and else says what is wrong.
             else:
-                # Without text, the line may hold it under a name that has not come up yet.
-                if isinstance(event, Review) and event.text:
+                # Without text, the line may hold it under a name that has not come up yet, and
+                # with more keys than any before, a status.
+                if isinstance(event, Review) and event.text and line.count('":') <= keys:
                     yield number, event
                     continue
         if line.isspace():
@@ -80,6 +81,7 @@ def _lines(text: Text, columns: Columns, report: Report) -> Records:
             record = _loosely(line.strip().lstrip("\ufeff").rstrip(","))
         if isinstance(record, dict):
             yield number, record
+            keys = max(keys, len(record))
             direct = number >= _PROBATION and columns.are_fields
         else:
             report.skip(number, "not a JSON object")

@@ -10,6 +10,9 @@ class ReadOptions:
 
     # From a field of the review event to the file's name for it. An empty name leaves it out.
     columns: Mapping[str, str] = field(default_factory=dict)
+    # As in a Mapping: each column's values in a row that counts, and the scale of the marks.
+    where: Mapping[str, list[str]] = field(default_factory=dict)
+    scale: str | None = None
     encoding: str = "utf-8"
     # A strptime format, for dates such as 01/02/2024 that can be read in two ways.
     date_format: str | None = None

@@ -21,7 +21,7 @@ def read_parquet(file: IO[bytes], columns: Columns, report: Report) -> Records:
         parquet = pq.ParquetFile(file, buffer_size=1024 * 1024, pre_buffer=False)
         columns.learn(parquet.schema_arrow.empty_table().flatten().column_names)
         columns.confirm()
-        names = list(dict.fromkeys(columns.mapping.values()))
+        names = [name for name in columns.used() if name in columns.found]
         total = parquet.metadata.num_rows
         number = 1
         with tqdm(total=total, unit=" rows", leave=False, delay=1, disable=None) as bar:

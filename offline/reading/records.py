@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from fairstars.errors import FairstarsError
 from fairstars.events import Review
+from fairstars.mapping.rows import flattened
+from fairstars.mapping.values import Unreadable, id_in_cell
 from offline.reading.columns import Columns
 from offline.reading.report import Report
-from offline.reading.values import Unreadable, id_in_cell
 
 Record = dict[str, Any]
 # Each with its line or row number. A line in the event format may come already checked.
@@ -26,7 +28,7 @@ def from_table(
     columns.confirm()
     width = len(names)
     named = max(place for place, name in enumerate(names, 1) if name)
-    places = [(name, names.index(name)) for name in columns.mapping.values()]
+    places = [(name, names.index(name)) for name in columns.used() if name in names]
     ids = [name for field, name in columns.mapping.items() if field.endswith("_id")]
     for number, cells in rows:
         if not any(cells):
@@ -71,7 +73,7 @@ def _learning(objects: Records, columns: Columns) -> Records:
                 record = flattened(record)
             # A null may yet turn out to be an object, so it names no column.
             if not seen.issuperset(record) and (
-                new := [key for key in record if key not in seen and record[key] is not None]
+                new := [key for key in record if key not in seen and record[key] not in (None, [])]
             ):
                 # Keys may be data, such as a product's options, and then never stop coming.
                 if len(seen) > _MOST_KEYS:
@@ -79,16 +81,16 @@ def _learning(objects: Records, columns: Columns) -> Records:
                 if new:
                     seen.update(new)
                     columns.learn(new)
+                    _refuse_nested(record, new, columns)
         yield number, record
 
 
-def flattened(record: Record, depth: int = 3) -> Record:
-    """Turn {"votes": {"useful": 2}} into {"votes.useful": 2}."""
-    flat = {}
-    for key, value in record.items():
-        if type(value) is not dict:
-            flat[key] = value
-        elif depth:
-            for inner, leaf in flattened(value, depth - 1).items():
-                flat[f"{key}.{inner}"] = leaf
-    return flat
+def _refuse_nested(record: Record, new: list[str], columns: Columns) -> None:
+    """A business with a list of its reviews, and its own mean, would pass for one review."""
+    for key in new if "text" not in columns.mapping else ():
+        inner = record[key][0] if type(record[key]) is list else None
+        if type(inner) is dict and {"stars", "text"} <= set(map(columns.meaning, flattened(inner))):
+            raise FairstarsError(
+                f"each item holds a list of reviews, {key!r}: give each review a line of its own, "
+                f"with its business's id, as `jq -c '.[] | .{key}[] + {{business_id: .ID}}'` does"
+            )

@@ -46,6 +46,7 @@ class Report:
         self.unit = "line"
         self.stray_bytes = 0
         self._skipped = _Tally()
+        self._left_out = _Tally()
         self._doubted = _Tally()
 
     def say(self, message: str) -> None:
@@ -54,6 +55,10 @@ class Report:
     def skip(self, number: int, reason: str, example: object = None) -> None:
         """Count a row that is left out."""
         self._skipped.add(number, reason, example)
+
+    def leave_out(self, number: int) -> None:
+        """Count a row that is not published, and so is read as a delete."""
+        self._left_out.add(number, "not published, or not matching --where", None)
 
     def doubt(self, number: int, reason: str, example: object = None) -> None:
         """Count a row that has a fault, but goes on."""
@@ -67,6 +72,8 @@ class Report:
         self.say(f"read {counted(read, 'row')}" + (f", skipped {skipped:,}" if skipped else ""))
         for line in self._skipped.lines(self.unit):
             self.say(f"skipped {line}")
+        for line in self._left_out.lines(self.unit):
+            self.say(f"not counting {line}")
         for line in self._doubted.lines(self.unit):
             self.say(f"warning on {line}")
         if self.stray_bytes:

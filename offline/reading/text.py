@@ -29,6 +29,8 @@ class Text:
 
     def __init__(self, stream: io.BufferedReader, encoding: str, report: Report) -> None:
         self._report = report
+        if stream.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            encoding = "utf-16"
         try:
             self._stream = io.TextIOWrapper(stream, encoding, "fairstars.count")
         except LookupError:
@@ -43,7 +45,7 @@ class Text:
             raise FairstarsError(f"--encoding {encoding} does not fit: {error}") from None
         if self.head.count("\0", 0, 100) > 3:
             raise FairstarsError(
-                f"this is not {encoding} text; if it is UTF-16, pass --encoding utf-16"
+                f"this is not {encoding} text; if it is UTF-16, pass --encoding utf-16-le"
             )
 
     def lines(self) -> Iterator[str]:

@@ -40,8 +40,10 @@ def test_skipped_rows_are_counted_by_reason_with_their_lines(read, capsys):
     assert [review.stars for review in read("sku,rating,body\n" + "\n".join(rows))] == [4, 1]
     said = capsys.readouterr().err
     assert "read 2 rows, skipped 6" in said
-    assert "2 rows: 0 stars, which means not rated (lines 4, 7)" in said
-    assert "1 row: the stars are not from 1 to 5 (line 5)" in said
+    assert "2 rows: 0 stars, which means not rated, unless --scale says so (lines 4, 7)" in said
+    assert (
+        "1 row: the stars are not from 1 to 5, and may need --scale, such as 7.0 (line 5)" in said
+    )
     assert "`business_id` is required (line 6)" in said
     assert "not a number, such as 'good' (line 8)" in said
     assert "more cells than the header has (line 9)" in said
@@ -52,7 +54,7 @@ def test_an_unclosed_quote_does_not_swallow_the_rows_after_it(read, capsys):
     assert [review.business_id for review in reviews] == ["b", "c"]
     said = capsys.readouterr().err
     assert "do not pair up (line 2)" in said
-    assert "not rated (line 5)" in said
+    assert "--scale says so (line 5)" in said
 
 
 def test_quotes_in_a_tsv_that_was_never_quoted(read):
@@ -89,7 +91,7 @@ def test_stray_bytes_are_replaced_and_the_warning_names_the_flag(read, capsys):
         (lzma.compress(CSV.encode()), "xz archive"),
         (gzip.compress(CSV.encode())[:-9], "damaged or cut short"),
         (gzip.compress(CSV.encode())[:10] + b"\xff" * 50, "damaged or cut short"),
-        (CSV.encode("utf-16"), "--encoding utf-16"),
+        (CSV.encode("utf-16-le"), "--encoding utf-16-le"),
         ("<!DOCTYPE html><p>Sign in", "web page"),
         ("", "empty"),
         ("[]", "no review"),

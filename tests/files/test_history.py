@@ -1,6 +1,7 @@
 """Which version wins once a file has been loaded beside live events."""
 
 from fairstars.events import Deletion, Review
+from fairstars.mapping.rows import Unpublished
 from fairstars.versions import version
 from offline.history import as_history
 
@@ -52,11 +53,15 @@ def test_an_interrupted_load_can_be_repeated():
     assert {winner(*events[:cut], *events) for cut in range(5)} == {4}
 
 
-def test_a_delete_that_may_do_nothing_is_pointed_out(capsys):
-    loaded(review(5), Deletion("r"))
-    assert not capsys.readouterr().err
-    loaded(Deletion("r"))
-    assert "--live" in capsys.readouterr().err
+def test_a_file_of_undated_deletes_deletes():
+    assert winner(review(5, created_at=9), *loaded(Deletion("r"))) is None
+    assert winner(review(5), *loaded(Deletion("r"))) is None
+    assert winner(*loaded(Deletion("r")), review(4)) == 4
+
+
+def test_an_undated_row_that_is_unpublished_stays_history():
+    assert winner(*loaded(review(5)), *loaded(Unpublished("r"))) is None
+    assert winner(*loaded(Unpublished("r")), *loaded(review(5))) == 5
 
 
 def test_rows_dated_ahead_of_the_clock_keep_the_order_of_their_dates():

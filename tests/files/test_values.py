@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from fairstars.errors import FairstarsError
-from offline.reading import identities
+from offline.reading import derived_ids
 
 
 def dated(*dates):
@@ -88,7 +88,7 @@ def test_an_address_is_hashed_whatever_its_case(read, capsys):
 
 
 def test_derived_ids_do_not_depend_on_order_or_format(read):
-    rows = ["a,u,4,Fine,2024-07-25", "a,u,4,Other,2024-07-25", "b,u,4,Fine,2024-07-25"]
+    rows = ["a,u,4,Fine,2024-07-25", "a,u,4,Other,2024-07-26", "b,u,4,Fine,2024-07-25"]
     forward = read("\n".join(["sku,user,rating,body,date", *rows]))
     backward = read("\n".join(["sku,user,rating,body,date", *rows[::-1]]).replace(",", ";"))
     assert forward == backward[::-1]
@@ -106,12 +106,12 @@ def test_an_edited_undated_file_keeps_its_derived_ids(read):
 
 @pytest.mark.parametrize("remembered", [1, 1000])
 def test_identical_anonymous_rows_are_different_people(read, monkeypatch, remembered):
-    monkeypatch.setattr(identities, "_MOST_REMEMBERED", remembered)
+    monkeypatch.setattr(derived_ids, "_MOST_REMEMBERED", remembered)
     content = "sku,rating\n" + "a,5\nb,5\n" * 3
     assert len({review.review_id for review in read(content)}) == 6
     assert read(content) == read(content)
 
 
 def test_a_ten_point_scale_is_refused_before_any_row_passes_for_stars(read):
-    with pytest.raises(FairstarsError, match="4 of the first 6 values of 'rating' are above 5"):
+    with pytest.raises(FairstarsError, match=r"'rating', 4 of 6 marks.*--scale 1-10"):
         read("sku,rating\n" + "".join(f"a,{mark}\n" for mark in (4, 9, 10, 5, 8, 7)))

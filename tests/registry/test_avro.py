@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairstars.errors import InvalidEvent
-from fairstars.events import Review
+from fairstars.events import Review, check_event
 from streams.avro import AvroReader
 from tests.rigs.registry import REVIEW_SCHEMA, avro
 
@@ -32,7 +32,8 @@ def reader(**types):
 
 
 def round_trip(name, kind, value):
-    return reader(**{name: kind}).read(avro(schema(**{name: kind}), FIELDS | {name: value}))
+    data = avro(schema(**{name: kind}), FIELDS | {name: value})
+    return check_event(reader(**{name: kind}).read(data))
 
 
 @pytest.mark.parametrize("zone", ["", "local-"])
@@ -57,7 +58,7 @@ def test_dates_decimals_and_uuids():
 
 def test_unknown_fields_are_ignored_even_when_their_values_are_odd():
     odd = reader(trace={"type": "string", "logicalType": "uuid"})
-    assert odd.read(START + b"\x04no") == Review(**FIELDS)
+    assert check_event(odd.read(START + b"\x04no")) == Review(**FIELDS)
 
 
 @pytest.mark.parametrize("stars", [0.0, 6.0, float("nan")])
@@ -77,13 +78,17 @@ def test_the_contract_holds_for_avro_too(stars):
         (["null", "string"], b"\x20"),
         ({"type": "array", "items": "long"}, HUGE + bytes(1000)),
         ({"type": "map", "values": ["null", "long"]}, HUGE + bytes(1000)),
-        (DECIMAL, avro("bytes", b"\x7f" * 1_000_000)),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_malformed_data_is_refused(kind, data):
     with pytest.raises(InvalidEvent, match="does not fit"):
         reader(total_votes=kind).read(START + data)
+
+
+def test_a_huge_decimal_is_not_worked_out():
+    digits = b"\x7f" * 1_000_000
+    assert reader(other=DECIMAL).read(START + avro("bytes", digits))["other"] == digits
 
 
 def doubling(depth):
@@ -109,8 +114,8 @@ def test_a_schema_that_allows_endless_work_is_refused(kind, reason):
         reader(extra=kind)
 
 
-@pytest.mark.parametrize("text", ['"string"', '["null", "string"]', "not json", "{}"])
-def test_a_schema_must_be_a_record(text):
+@pytest.mark.parametrize("text", ["not json", "{}"])
+def test_a_schema_must_be_avro(text):
     with pytest.raises(InvalidEvent, match="Avro schema"):
         AvroReader(text)
 

@@ -5,15 +5,16 @@ import json
 import logging
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from uuid import UUID
 
 import pytest
 
 from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
-from fairstars.events import Review
+from fairstars.events import Deletion, Review
 from fairstars_app.local import free_port
 from streams import registry as module
 from streams.registry import Registry
-from tests.rigs.registry import REVIEW_SCHEMA, avro, framed
+from tests.rigs.registry import REVIEW_SCHEMA, avro, decode, framed
 
 FIELDS = {"review_id": "r1", "business_id": "b1", "stars": 4.0}
 DATA = avro(REVIEW_SCHEMA, FIELDS)
@@ -46,34 +47,45 @@ def server():
 
 def test_with_no_registry_the_reason_names_the_setting():
     with pytest.raises(InvalidEvent, match="FAIRSTARS_REGISTRY_URL"):
-        Registry(None).decode(framed(1, DATA))
+        decode(Registry(None), framed(1, DATA))
 
 
 @pytest.mark.parametrize("value", [b"\0", b"\0\0\0\1", framed(1, bytes(3 << 20))], ids=len)
 def test_a_value_too_short_or_too_long_needs_no_request(server, value):
     with pytest.raises(InvalidEvent):
-        Registry(server.url).decode(value)
+        decode(Registry(server.url), value)
     assert server.asked == []
 
 
 def test_a_schema_is_fetched_once_and_the_password_is_not_logged(server, caplog):
     caplog.set_level(logging.DEBUG)
     registry = Registry(server.url)
-    assert [registry.decode(framed(1, DATA)) for _ in range(3)] == [Review(**FIELDS)] * 3
+    assert [decode(registry, framed(1, DATA)) for _ in range(3)] == [Review(**FIELDS)] * 3
     assert server.asked == ["/schemas/ids/1"]
     assert "/schemas/ids/1" in caplog.text
     assert "cret" not in caplog.text
 
 
-def test_a_referenced_schema_is_fetched_too(server):
+def test_a_referenced_schema_is_fetched_even_if_it_is_soft_deleted(server):
     kind = {"type": "enum", "name": "shop.Id", "symbols": ["b0", "b1"]}
     types = {"review_id": "string", "business_id": "shop.Id", "stars": "int"}
     fields = [{"name": name, "type": type_} for name, type_ in types.items()]
     schema = json.dumps({"type": "record", "name": "Review", "fields": fields})
     reference = {"name": "shop.Id", "subject": "shop/id", "version": 3}
     server.replies["/schemas/ids/2"] = 200, {"schema": schema, "references": [reference]}
-    server.replies["/subjects/shop%2Fid/versions/3"] = 200, {"schema": json.dumps(kind)}
-    assert Registry(server.url).decode(framed(2, b"\x04r1\x02\x08")) == Review(**FIELDS)
+    server.replies["/subjects/shop%2Fid/versions/3?deleted=true"] = (
+        200,
+        {"schema": json.dumps(kind)},
+    )
+    assert decode(Registry(server.url), framed(2, b"\x04r1\x02\x08")) == Review(**FIELDS)
+
+
+@pytest.mark.parametrize("header", [framed(1, b""), b"\1" + UUID(int=7).bytes], ids=["id", "guid"])
+def test_the_schema_may_be_named_in_a_header(server, header):
+    server.replies[f"/schemas/guids/{UUID(int=7)}"] = FOUND
+    registry = Registry(server.url)
+    assert decode(registry, DATA, headers=[("__value_schema_id", header)]) == Review(**FIELDS)
+    assert decode(registry, None, DATA, [("__key_schema_id", header)]) == Deletion("r1")
 
 
 @pytest.mark.parametrize("reply", [(500, {}), (429, {}), (404, "no such page"), (200, "log in")])
@@ -81,15 +93,15 @@ def test_an_outage_is_not_remembered(server, reply):
     registry = Registry(server.url)
     server.replies["/schemas/ids/1"] = reply
     with pytest.raises(Unavailable, match=f"HTTP {reply[0]}"):
-        registry.decode(framed(1, DATA))
+        decode(registry, framed(1, DATA))
     server.replies["/schemas/ids/1"] = FOUND
-    assert registry.decode(framed(1, DATA)) == Review(**FIELDS)
+    assert decode(registry, framed(1, DATA)) == Review(**FIELDS)
 
 
 def test_refused_credentials_and_a_dead_server_are_outages(server):
     for port, reason in [(server.server_port, "refused the cred"), (free_port(), "not answer")]:
         with pytest.raises(Unavailable, match=reason) as raised:
-            Registry(f"http://key:hunter2@127.0.0.1:{port}").decode(framed(1, DATA))
+            decode(Registry(f"http://key:hunter2@127.0.0.1:{port}"), framed(1, DATA))
         assert "hunter2" not in str(raised.value)
 
 
@@ -104,19 +116,19 @@ def test_an_unknown_id_is_remembered_briefly(server, monkeypatch):
     registry = Registry(server.url)
     for _ in range(100):
         with pytest.raises(InvalidEvent, match="schema id 7"):
-            registry.decode(framed(7, DATA))
+            decode(registry, framed(7, DATA))
     assert len(server.asked) == 1
 
     server.replies["/schemas/ids/7"] = FOUND
     later = module.time.monotonic() + module.REFUSAL_SECONDS + 1
     monkeypatch.setattr(module.time, "monotonic", lambda: later)
-    assert registry.decode(framed(7, DATA)) == Review(**FIELDS)
+    assert decode(registry, framed(7, DATA)) == Review(**FIELDS)
 
 
 def test_a_flood_of_stray_bytes_neither_floods_the_registry_nor_hides_a_real_schema(server):
     registry = Registry(server.url)
     for schema_id in range(10**8, 10**8 + 5000):
         with pytest.raises(InvalidEvent):
-            registry.decode(framed(schema_id, DATA))
+            decode(registry, framed(schema_id, DATA))
     assert len(server.asked) == module.FLOOD_REFUSALS
-    assert registry.decode(framed(1, DATA)) == Review(**FIELDS)
+    assert decode(registry, framed(1, DATA)) == Review(**FIELDS)

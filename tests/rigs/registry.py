@@ -8,6 +8,9 @@ from pathlib import Path
 import fastavro
 import httpx
 
+from fairstars.copies import Original
+from fairstars.mapping import Mapping
+from fairstars.mapping.decoder import Decoder
 from fairstars_app.local.downloads import cached
 from fairstars_app.local.programs import from_maven_central, java
 from fairstars_app.local.server import Server
@@ -18,6 +21,11 @@ REVIEW_SCHEMA = json.loads((Path(__file__).parents[2] / "schemas/reviews.avsc").
 
 def framed(schema_id: int, data: bytes) -> bytes:
     return b"\0" + schema_id.to_bytes(4) + data
+
+
+def decode(registry, value, key=None, headers=()):
+    """The event in a record, as a worker with no mapping reads it."""
+    return Decoder(Mapping(), registry).read(Original("t", 0, 0, 1, key, value, headers))[0]
 
 
 def avro(schema: dict, record: dict) -> bytes:

@@ -6,18 +6,23 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from fairstars.errors import InvalidEvent
+
 BLANKS = frozenset({"", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"})
 NUMBER = r"\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?"
-_STARS = re.compile(rf"(-?{NUMBER})(?: ?(?:/|of|out of) ?5(?:[.,]0)?)?(?: ?(?:stars?|★))?")
+_STARS = re.compile(rf"(-?{NUMBER})(?: ?(?:/|of|out of) ?(\d+)(?:[.,]0)?)?(?: ?(?:stars?|★))?")
 _STAR_WORDS = {"one": 1.0, "two": 2.0, "three": 3.0, "four": 4.0, "five": 5.0}
 _PAIR = re.compile(r"[\[(] *(\d+)[,; ]+(\d+) *[\])]|(\d+) *(?:/|of) *(\d+)")
 _COUNT = re.compile(r"(\d{1,3}(?:[,. '\u00a0\u202f]\d{3})+|\d+)(?:[.,]0{1,2})?")
-_TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
-_FALSE = frozenset({"false", "f", "no", "n", "0", "0.0"}) | BLANKS
+_TRUE = frozenset({"true", "t", "yes", "y", "1"})
+_FALSE = frozenset({"false", "f", "no", "n", "0"})
 
 
-class Unreadable(Exception):
+class Unreadable(InvalidEvent):
     """A row that cannot become an event. Its arguments are a reason and perhaps the value."""
+
+    def __str__(self) -> str:
+        return ": ".join([self.args[0], *(f"{value!r:.60}" for value in self.args[1:] if value)])
 
 
 def id_in_cell(text: str) -> str:
@@ -46,24 +51,23 @@ def read_id(value: Any) -> Any:
     return value
 
 
-def read_stars(value: Any) -> Any:
+def read_mark(value: Any, top: float) -> float:
+    """A rating as a number, on a scale that ends at `top`."""
     if type(value) is str:
-        value = _spelled_stars(value[:60])
+        value = _spelled_mark(value[:60], top)
     elif isinstance(value, Decimal):
         value = float(value)
     if value is None or value != value:
         raise Unreadable("no stars")
     if type(value) not in (int, float):
-        raise Unreadable("the stars are not a number", value)
-    if value == 0:
-        raise Unreadable("0 stars, which means not rated")
+        raise Unreadable("the stars need --scale or are not a number", value)
     return value
 
 
 @lru_cache(maxsize=1024)
-def _spelled_stars(text: str) -> float | str | None:
+def _spelled_mark(text: str, top: float) -> float | str | None:
     word = unicodedata.normalize("NFKC", text).strip().lower()
-    if match := _STARS.fullmatch(word):
+    if (match := _STARS.fullmatch(word)) and float(match[2] or top) == top:
         return float(match[1].replace(",", "."))
     if re.fullmatch("[★⭐\ufe0f]+☆*", word):
         return float(word.count("★") + word.count("⭐"))
@@ -98,11 +102,20 @@ def _spelled_votes(text: str) -> tuple[int | None, int | None]:
     raise Unreadable("the votes cannot be read, and are left out", text)
 
 
-def read_flag(value: Any) -> bool:
+def word_of(value: Any) -> str:
+    """One spelling for each value: a flag is true or false, and a blank is empty."""
     word = str(value).strip().lower()
-    if word not in _TRUE and word not in _FALSE:
+    if word.endswith(".0"):
+        word = word[:-2]
+    return (
+        "true" if word in _TRUE else "false" if word in _FALSE else "" if word in BLANKS else word
+    )
+
+
+def read_flag(value: Any) -> bool:
+    if (word := word_of(value)) not in ("true", "false", ""):
         raise Unreadable("a flag is neither true nor false", value)
-    return word in _TRUE
+    return word == "true"
 
 
 def read_text(value: Any) -> Any:
