@@ -41,6 +41,7 @@ class _Search:
         self.review, self.version, self.sources = review, version, list[int]()
         self.partition, self.offset = position(version)
         self.before = self.offset  # No record from here on is left to look at.
+        self.stale = False
         self.key = row_key("review", review.review_id)
 
     def take(self, offset: int, texts: dict[str, Any]) -> None:
@@ -84,7 +85,7 @@ class EarlierTexts:
             self._database.send(
                 ("HSET", self._hints(s), s.key, msgspec.json.encode([s.offset, *s.sources]))
                 for s in searches
-                if s.sources
+                if not s.stale
             )
 
     def _follow_store(self, searches: list[_Search]) -> None:
@@ -92,16 +93,20 @@ class EarlierTexts:
         rows = self._database.rows("review", (search.key for search in searches))
         hints = self._database.send(("HGET", self._hints(s), s.key) for s in searches)
         places: dict[_Search, list[Position]] = {}
+        hinted_at = []
         for search, row, hint in zip(searches, rows, hints, strict=True):
             standing = REVIEW.one(row.head).version
             partition, offset = position(standing)
             if standing > search.version and offset != search.offset:
-                search.before, search.sources = 0, []  # The store will refuse it as stale.
+                search.before, search.stale = 0, True  # The store will refuse it.
             elif any(standing) and partition == search.partition and offset <= search.offset:
                 hinted, *sources = msgspec.json.decode(hint or b"[-1]")
                 offsets = [offset, *(sources if hinted == offset else ())]
+                hinted_at += [search] * (hinted == offset)
                 places[search] = [Position(partition, at) for at in offsets]
         self._look_at(list(places), (place for each in places.values() for place in each))
+        for search in hinted_at:  # A hint is the end of a whole search, even if that found nothing.
+            search.before = 0
 
     def _look_at(self, searches: list[_Search], places: Iterable[Position]) -> None:
         self._look_in(searches, read_positions(self._database.settings, places).values())

@@ -97,7 +97,7 @@ def test_the_stream_knows_the_names_that_files_do():
     }
     assert read(row) == Review("7", "1", 4, "2", "Good")
     assert read(row | {"is_deleted": 1}) == Deletion("7")
-    assert read(row | {"deleted_at": "2024-01-01"}) == Deletion("7")
+    assert read({"id": 7, "deleted_at": "2024-01-01"}) == Deletion("7")
     assert read(row | {"status": "pending"}) == Unpublished("7")
     assert read(EVENT | {"body": "Good", "customer_id": 2}) == Review("7", "b", 4, "2", "Good")
     assert read(EVENT | {"is_deleted": True}) == Deletion("7")
@@ -152,8 +152,24 @@ def test_our_own_records_are_read_alike_under_any_mapping(mapping):
 
 
 NAMES = st.sampled_from(
-    [*ROW, *Review.__struct_fields__, "op", "after", "before", "schema", "payload", "__deleted"]
-    + ["scale", "value", "deleted_at", "is_deleted", "body", "customer_id", "state", "hidden"]
+    [
+        *ROW,
+        *Review.__struct_fields__,
+        "op",
+        "after",
+        "before",
+        "schema",
+        "payload",
+        "__deleted",
+        "scale",
+        "value",
+        "deleted_at",
+        "is_deleted",
+        "body",
+        "customer_id",
+        "state",
+        "hidden",
+    ]
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.just(10**400) | st.text("cd1 =.", max_size=4),

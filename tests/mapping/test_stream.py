@@ -75,7 +75,7 @@ def test_an_unchanged_text_is_found_in_any_order_and_any_batches(settings):
             [records],
             [[first, held], [third], [last], [last]],
             [[last], [first], [last]],
-            [[first], [last]],
+            [[first], [held, third], [last]],
         ]
     ):
         steps = Steps(replace(settings, redis_prefix=f"{settings.redis_prefix}-{n}"))
