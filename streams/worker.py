@@ -17,6 +17,7 @@ from fairstars.ratings import RatingSettings
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.writing.upgrade import begin_upgrade
+from fairstars.store.writing.warming import warm_up
 from fairstars.store.writing.writer import Writer
 from fairstars.topics import ensure_topics
 from streams import health, metrics
@@ -43,6 +44,7 @@ def run_worker(settings: Settings) -> None:
     model = Model.load(settings.model)
     database, rating_settings = Database(settings), RatingSettings.of(settings, model)
     ensure_topics(settings)
+    warm_up()
     begin_upgrade(database, rating_settings)
     writer = Writer(database, rating_settings)
     status = health.Health()

@@ -74,7 +74,16 @@ def test_the_examples_run_in_order_against_a_live_system(settings, tmp_path):
         fairstars(settings, "publish", SAMPLE)
         health = ["curl", "--silent", f"127.0.0.1:{port}/health"]
         eventually(lambda: subprocess.run(health, capture_output=True).stdout)
-        for name in ("events", "ratings", "queries", "files", "http", "operations", "../README"):
+        for name in (
+            "events",
+            "ratings",
+            "queries",
+            "files",
+            "http",
+            "operations",
+            "moderation",
+            "../README",
+        ):
             for language, code in blocks(ROOT / f"docs/{name}.md"):
                 if language not in ("python", "sh") or elsewhere.search(code):
                     continue
