@@ -55,7 +55,10 @@ class AvroReader:
             raise InvalidEvent(f"the data does not fit its Avro schema: {error!r:.200}") from None
         if extra := len(data) - stream.tell():
             raise InvalidEvent(f"the data does not fit its Avro schema: {extra} bytes are left")
-        return _convert([("", *conversion)], {"": value})[""] if conversion else value
+        if conversion:
+            with suppress(ValueError, TypeError):
+                return conversion[1](value)
+        return value
 
     def _conversion(self, schema: _Type) -> tuple[type, _Conversion] | None:
         """The Python type that a value is read as, and how to apply its logical types."""

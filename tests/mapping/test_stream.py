@@ -109,7 +109,7 @@ def test_a_few_bad_marks_stop_no_stream_but_thumbs_do(settings):
 def test_a_purge_finds_an_erased_user_in_a_mapped_column_and_in_before(settings):
     Steps(replace(settings, **MAPPING))
     erasures = Erasures(Database(settings))
-    erasures.by_user[digest("gone")] = [Erasure(1, digest("gone"), 1_800_000_000, ())]
+    erasures.by_user[digest("gone")] = [Erasure(1, digest("gone"), 1_800_000_000, (), "")]
     redaction = Redaction(settings, erasures)
     deleted = {"op": "d", "before": json.loads(change(1, who="gone").value)["after"]}
     theirs = [
