@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from fairstars.records import read_positions
 from fairstars.settings import Settings
-from fairstars.store.writing.writer import LostWrites, Span, Writer, Written
+from fairstars.store.writing.offsets import LostWrites, Span
+from fairstars.store.writing.writer import Writer, Written
 from streams import metrics
 from streams.dead_letters import DeadLetters
 from streams.retry import persist, persist_async
@@ -118,7 +119,7 @@ class Agent:
         return await asyncio.to_thread(persist, lambda: call(*arguments), self.stopping)
 
     async def _replay_losses(self, batch: Batch) -> None:
-        offsets = await self._in_redis(self._writer.offsets, list(self._source.acknowledged))
+        offsets = await self._in_redis(self._writer.offsets.stored, list(self._source.acknowledged))
         if batch.epoch == self._source.epoch:
             log.warning("Redis has lost writes; replaying them", extra={"offsets": offsets})
             metrics.REPLAYS.inc()

@@ -28,12 +28,12 @@ class Checkpoint:
         saved = msgspec.json.decode(text, type=_Saved) if text else _Saved(1, topic_id, {})
         if saved.topic_id != topic_id:
             self.forget(partitions)
-        stored = self.writer.offsets(partitions)
+        stored = self.writer.offsets.stored(partitions)
         return {p: min(at, saved.offsets.get(p, 0)) for p, at in stored.items()}
 
     def save(self, topic_id: str, acknowledged: dict[int, int]) -> None:
         self._database.ask("SET", self._key, msgspec.json.encode(_Saved(1, topic_id, acknowledged)))
 
     def forget(self, partitions: Iterable[int]) -> None:
-        self.writer.forget_offsets(partitions)
+        self.writer.offsets.forget(partitions)
         self._database.ask("DEL", self._key)

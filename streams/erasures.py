@@ -19,7 +19,7 @@ from fairstars.moderation import Versioned
 from fairstars.records import Outgoing, high_watermarks, read_ranges, write_records
 from fairstars.store.database import Database
 from fairstars.store.progress import stored_offsets
-from fairstars.store.writing.writer import Span
+from fairstars.store.writing.offsets import Span
 from fairstars.topic_state import Ledger
 from fairstars.versions import event_time, position
 

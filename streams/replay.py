@@ -20,9 +20,10 @@ from fairstars.store.layout import REVIEW
 from fairstars.store.progress import stored_offsets
 from fairstars.store.stored_settings import NamedSettings, StoredSettings, update_settings
 from fairstars.store.writing.changes import Changes
+from fairstars.store.writing.offsets import Span
 from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.sweep import settle
-from fairstars.store.writing.writer import Span, Writer
+from fairstars.store.writing.writer import Writer
 from fairstars.topic_state import ACCEPTING, Ledger
 from fairstars.topics import Topics, open_topics
 from streams.agent import Delivery

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from confluent_kafka import TopicPartition
 
 from fairstars.settings import Settings
-from fairstars.store.writing.writer import Span
+from fairstars.store.writing.offsets import Span
 from fairstars.versions import Position
 from streams.fetcher import Consumed, Fetched, Fetcher
 from streams.threads import ClientThread

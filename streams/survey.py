@@ -45,7 +45,7 @@ class Survey:
             source.ends = ends
         await self._admin.run(
             self.ledger.follow,
-            *(topic_id, len(ends), source.ends if anew else {}, self._workers.forget_offsets),
+            *(topic_id, len(ends), source.ends if anew else {}, self._workers.offsets.forget),
         )
         if anew:
             if source.topic_id:
@@ -61,11 +61,11 @@ class Survey:
         source = self._source
         starts = await self._admin.run(Topics.starts, source.topic)
         starts = {p: starts[p] for p in positions if p in starts}
-        stored = await asyncio.to_thread(self._workers.offsets, starts)
+        stored = await asyncio.to_thread(self._workers.offsets.stored, starts)
         if cut := [p for p, start in starts.items() if positions[p] >= start]:
             # The brokers lost the log's tail, so new records have taken offsets that were read.
             log.warning("the topic was cut short; reading it again", extra={"partitions": cut})
-            await asyncio.to_thread(self._workers.forget_offsets, cut)
+            await asyncio.to_thread(self._workers.offsets.forget, cut)
             source.rewind(dict.fromkeys(cut, 0))
             source.skip_to({p: starts[p] for p in cut if p in source.acknowledged})
             return

@@ -23,7 +23,7 @@ _Int32 = Annotated[int, "i", "<i4"]
 _PLAIN = {int: ("q", "<i8"), float: ("d", "<f8"), bool: ("?", "?")}
 
 
-class Row(Struct, array_like=True, gc=False):
+class Row(Struct, array_like=True, omit_defaults=True, gc=False):
     """One field of a table, as MessagePack.
 
     `stamp` rises with every write, and is what a commit compares. It is drawn from Redis's clock,
@@ -31,10 +31,13 @@ class Row(Struct, array_like=True, gc=False):
     """
 
     stamp: int = 0
-    id: str = ""  # empty until an event that names it has come
+    id: str = ""  # empty for a moment, if a sweep made this row
     head: bytes = b""
     items: bytes | None = b""  # None once they have moved to the overflow
     months: bytes = b""  # only of a business with an overflow
+    # Only of a review, so that whoever passes it on can name a user or business that has no row.
+    business_id: str = ""
+    user_id: str = ""
 
 
 STAMP_BYTES = 10  # the array's header, and the stamp

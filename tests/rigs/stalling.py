@@ -6,7 +6,7 @@ from redis.exceptions import ConnectionError
 
 from fairstars import Unavailable
 from fairstars.store.session import Session, script
-from fairstars.store.writing.writer import LostWrites
+from fairstars.store.writing.offsets import LostWrites
 
 _send = Session.send
 _PUBLISH = script("publish", [])[1]

@@ -25,9 +25,10 @@ from fairstars.store.keys import bucket_of, row_key
 from fairstars.store.queries import Queries
 from fairstars.store.writing.audit import Audit, reconcile
 from fairstars.store.writing.findings import Finding, mend
+from fairstars.store.writing.offsets import LostWrites, Span
 from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.sweep import drain_businesses, drain_users, settle
-from fairstars.store.writing.writer import LostWrites, Span, Writer
+from fairstars.store.writing.writer import Writer
 from tests.rigs.stalling import Stalled
 from tests.rigs.store import Scored, assert_leaders, at_time, changes, scored
 
@@ -126,7 +127,7 @@ class Store(RuleBasedStateMachine):
         try:
             self.delivery(partition)()
         except LostWrites:
-            self.acknowledged[partition] = self.writer.offsets([partition])[partition]
+            self.acknowledged[partition] = self.writer.offsets.stored([partition])[partition]
             self.delivery(partition)()
         self.acknowledged[partition] = len(self.logs[partition])
 

@@ -6,7 +6,8 @@ from fairstars.ratings import recompute
 from fairstars.store.database import Database
 from fairstars.store.keys import bucket_of, row_key
 from fairstars.store.writing.audit import Audit
-from fairstars.store.writing.writer import LostWrites, Span, Writer
+from fairstars.store.writing.offsets import LostWrites, Span
+from fairstars.store.writing.writer import Writer
 from tests.rigs.store import SETTINGS, assert_leaders, changes, drain, scored, write
 
 REVIEWS = [
@@ -51,22 +52,29 @@ def test_the_audit_finds_and_mends_each_kind_of_damage(writer, client):
     assert (client.overview().reviews, client.overview().users) == (640, 7)
 
 
-@pytest.mark.parametrize("lost", ["review", "business"])
-def test_what_only_a_replay_can_restore_is_reported(settings, lost):
+def test_a_business_that_is_gone_without_trace_is_restored_with_its_id(writer, client):
+    write(writer, [scored("r", "b", 4, "u")])
+    redis, keys = writer.database.redis, writer.keys
+    redis.hdel(*place(writer, "business", "b"))
+    redis.delete(keys.public("business", "b"))
+    redis.delete(keys.leaderboard("top", bucket_of(row_key("business", "b"))))
+    assert all(finding.mendable for finding in Audit(writer, repair=True).run())
+    assert [rating.business_id for rating in client.top()] == ["b"]
+
+
+def test_what_only_a_replay_can_restore_is_reported(settings):
     writer = Writer(Database(settings), SETTINGS)
-    write(writer, [scored("x", "x", 4)])
-    writer.database.redis.hdel(*place(writer, lost, "x"))
-    if lost == "business":  # Nothing then knows its id.
-        board = writer.keys.leaderboard("top", bucket_of(row_key("business", "x")))
-        writer.database.redis.delete(writer.keys.public("business", "x"), board)
-    assert not all(finding.mendable for finding in Audit(writer, repair=True).run())
+    write(writer, [scored("r", "b", 4)])
+    writer.database.redis.hdel(*place(writer, "review", "r"))
+    [finding] = Audit(writer, repair=True).run()
+    assert (finding.id, finding.mendable) == ("b", False)
 
 
 def test_a_gap_in_the_offsets_is_noticed(writer):
     writer.write(changes([]), [Span(0, 0, 10), Span(0, 10, 12)])
     with pytest.raises(LostWrites):
         writer.write(changes([]), [Span(0, 13, 20)])
-    assert writer.offsets([0, 1]) == {0: 12, 1: 0}
+    assert writer.offsets.stored([0, 1]) == {0: 12, 1: 0}
 
 
 @pytest.mark.parametrize(

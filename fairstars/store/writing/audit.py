@@ -79,7 +79,7 @@ class Audit:
 
     def _run(self, work: Callable[[Transaction], list[Finding]]) -> list[Finding]:
         def with_ids(transaction: Transaction) -> list[Finding]:
-            transaction.ids = self._ids
+            transaction.ids = dict(self._ids)
             return work(transaction)
 
         return self._writer.run("repair", with_ids)

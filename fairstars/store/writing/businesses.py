@@ -3,8 +3,6 @@
 A business whose rating has changed is left pending, until that has been announced.
 """
 
-from collections.abc import Container
-
 import numpy as np
 
 from fairstars.moderation import accepted_months
@@ -22,10 +20,8 @@ from fairstars.store.writing.transaction import Transaction
 MOST_UNINDEXED = 500
 
 
-def business_step(
-    transaction: Transaction, messages: Messages, announced: Container[bytes] = ()
-) -> list[Figures]:
-    """Returns the businesses' figures. Those in `announced` are left pending, changed or not."""
+def business_step(transaction: Transaction, messages: Messages) -> list[Figures]:
+    """Returns the businesses' figures."""
     figures = []
     for current, ordered in merges(transaction, "business", messages):
         before, after = current.before, current.heads
@@ -38,7 +34,7 @@ def business_step(
 
         changed = differ("business", before, after)
         after["cause"][changed] = CAUSES.index(transaction.cause)
-        merge.mark(changed | merge.renewed | [key in announced for key in current.keys])
+        merge.mark(changed | merge.renewed | [key in transaction.announced for key in current.keys])
         merge.put(months)
         merge.rank(leaderboards)
         merge.count(counters)

@@ -13,8 +13,8 @@ from fairstars.store.writing.owners import Merge, merges
 from fairstars.store.writing.public import show, shown
 from fairstars.store.writing.reviews import Messages, contributions, judge, touching
 from fairstars.store.writing.rounds import rounds
+from fairstars.store.writing.steps import pass_on
 from fairstars.store.writing.transaction import Transaction
-from fairstars.store.writing.writer import pass_on
 
 _FACTS = ("other", "written", "stars", "residual", "consensus", "usefulness", "hidden")
 
@@ -98,14 +98,11 @@ def check_owners(kind: OwnerKind, keys: Sequence[bytes], transaction: Transactio
         ]
         for row, problem in (*_wrong_totals(merge), *_wrongly_shown(merge)):
             found.append(Finding(kind, names[row], problem, True, current.keys[row]))
-        for row in (~merge.named & (current.heads["size"] > 0)).nonzero()[0].tolist():
-            found.append(Finding(kind, names[row], "has lost its id", False, current.keys[row]))
-        for row, problem, *remedy in (*_strays(merge), *_outdated_votes(merge)):
+        for row, problem, *remedy in (*_unnamed(merge), *_strays(merge), *_outdated_votes(merge)):
             found.append(
                 Finding(kind, names[row], problem, bool(remedy), current.keys[row], *remedy)
             )
-    # A row with no id is looked at twice if a public key names it, and that supplies the id.
-    return [each for each in found if each.mendable or each.key not in transaction.ids]
+    return found
 
 
 def _wrong_totals(merge: Merge) -> Iterator[tuple[int, str]]:
@@ -157,6 +154,12 @@ def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
 
 def _figures(values: Sequence[bytes | None]) -> str:
     return b", ".join(filter(None, values)).decode(errors="replace") or "nothing"
+
+
+def _unnamed(merge: Merge) -> Iterator[tuple]:
+    for row in (~merge.named).nonzero()[0].tolist():
+        for review in merge.old.of(row)["review"][:1].tolist():
+            yield row, "has no id", review
 
 
 def _strays(merge: Merge) -> Iterator[tuple]:

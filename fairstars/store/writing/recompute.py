@@ -49,5 +49,6 @@ def _recompute(
     if kind == "user":
         figures, _ = user_step(transaction, messages)
     else:
-        figures = business_step(transaction, messages, set(keys) if everything else ())
+        transaction.announced = set(keys) if everything else ()
+        figures = business_step(transaction, messages)
     show(transaction, figures if everything else [each.changed() for each in figures])

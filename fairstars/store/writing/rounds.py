@@ -77,14 +77,15 @@ class Round:
         stamp = max(self.transaction.now, int(self.revisions.max()) + 1)
         repairing, written, removed, values = self.transaction.repairing, [], [], []
         months = months or [b""] * len(items)
-        parts = zip(self.rows, self.ids, pack_heads(self.heads), items, months, strict=True)
-        for at, (old, id, head, own_items, own_months) in enumerate(parts):
+        heads = pack_heads(self.heads)
+        parts = zip(self.rows, self.ids, heads, items, months, *self._owner_ids(), strict=True)
+        for at, (old, id, head, own_items, own_months, business, user) in enumerate(parts):
             if not head:
                 if old is not ABSENT:
                     removed.append(at)
                     self.stamps[at] = NO_STAMP
                 continue
-            row = Row(old.stamp, id, head, own_items, own_months)
+            row = Row(old.stamp, id, head, own_items, own_months, business, user)
             if row != old or repairing or at in forced:
                 row.stamp = stamp
                 written.append(at)
@@ -96,6 +97,17 @@ class Round:
         add(self.buckets[written], "HSET", self._table, [keys[at] for at in written], values)
         if removed:
             add(self.buckets[removed], "HDEL", self._table, [keys[at] for at in removed])
+
+    def _owner_ids(self) -> list[list[str]]:
+        """Each review's business and user. The later steps learn the stored ones from this."""
+        if self.kind != "review":
+            return [[""] * len(self.rows)] * 2
+        ids = self.transaction.ids
+        if self.revisions.any():
+            stored = self.before[["business", "user"]].tolist()
+            for row, (business, user) in zip(self.rows, stored, strict=True):
+                ids[business], ids[user] = row.business_id, row.user_id
+        return [[ids.get(key, "") for key in self.heads[k].tolist()] for k in ("business", "user")]
 
     def add(
         self, rows: np.ndarray, command: str, key_of: Callable[[int], str], *columns: Any

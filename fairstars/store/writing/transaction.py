@@ -1,6 +1,6 @@
 """What the steps of one write share."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from fairstars.formula import Formula
@@ -21,7 +21,8 @@ class Transaction:
     fences: Sequence[bytes]  # each bucket's, as they were when `formula` was read
     decisions: Decisions
     cause: str
-    ids: dict[bytes, str] = field(default_factory=dict)  # by row key, as events have named them
+    ids: dict[bytes, str] = field(default_factory=dict)  # by row key
+    announced: Container[bytes] = ()  # businesses to leave pending, whether or not they change
     generation: int = 0
     publishing: bool = True
     now: int = 0

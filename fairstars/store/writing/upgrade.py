@@ -33,10 +33,12 @@ from fairstars.store.stored_settings import (
 from fairstars.store.writing.arrays import KEY, blank
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.format_1 import STARTER_MODEL, Format1, OldReview, Rules
+from fairstars.store.writing.offsets import Span
 from fairstars.store.writing.recompute import Progress, recalibrate, recompute
+from fairstars.store.writing.steps import pass_on
 from fairstars.store.writing.sweep import settle
 from fairstars.store.writing.transaction import Transaction
-from fairstars.store.writing.writer import Span, Writer, pass_on
+from fairstars.store.writing.writer import Writer
 from fairstars.versions import event_time, upgraded
 
 _FSYNC_SECONDS = 1.5
