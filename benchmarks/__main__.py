@@ -6,19 +6,20 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TextIO
 
 import click
 
 from benchmarks.bench import Bench
 from benchmarks.hardware import describe_hardware
-from benchmarks.sizes import FULL, LARGE, QUICK
+from benchmarks.sizes import FULL, QUICK
 from fairstars.errors import FairstarsError
 
-SECTIONS = ("pipelines", "model", "latency", "scale", "commands")
+USUAL = ("pipelines", "shapes", "latency", "upkeep", "model", "queries", "commands")
+SECTIONS = (*USUAL, "files", "scale")
 
 
 def _sections(text: str) -> list[str]:
@@ -35,23 +36,40 @@ def _counts(text: str) -> list[int]:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--only", type=_sections, default=",".join(SECTIONS), metavar="SECTION,...", show_default=True
+@click.argument(
+    "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
+@click.option("--only", type=_sections, metavar="SECTION,...", help=f"Of {', '.join(SECTIONS)}.")
+@click.option("--large", is_flag=True, help="Add `files` and `scale`, with millions of reviews.")
 @click.option("--quick", is_flag=True, help="Small sizes, which show only that the suite works.")
+@click.option("--prepare", is_flag=True, help="Only train and compile what a run needs.")
+@click.option(
+    "--baseline",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Another checkout of Fairstars, whose worker runs beside this one's.",
+)
+@click.option("--repeats", type=click.IntRange(1), default=1, help="Runs with two workers each.")
 @click.option("--sizes", type=_counts, metavar="N,...", help="Review counts that `scale` compares.")
-@click.option("--large", is_flag=True, help=f"Add {LARGE:,} reviews to `scale`.")
-@click.option("--json", "out", type=click.File("w", lazy=False), help="Save the figures here too.")
+@click.option(
+    "--json",
+    "out",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Save the figures here too, after each table.",
+)
 def main(
-    file: Path,
-    only: list[str],
-    quick: bool,
-    sizes: list[int] | None,
+    files: tuple[Path, ...],
+    only: list[str] | None,
     large: bool,
-    out: TextIO | None,
+    quick: bool,
+    prepare: bool,
+    baseline: Path | None,
+    repeats: int,
+    sizes: list[int] | None,
+    out: Path | None,
 ) -> None:
-    """Measure Fairstars on the reviews in FILE, with local servers of its own.
+    """Measure Fairstars on the reviews in FILES, with local servers of its own.
+
+    `pipelines` and `model` use each file. The rest use the one with the most reviews a user.
 
     Prints Markdown. A missed target is only reported; the exit code is 1 if a section failed to
     run, or a pipeline gave wrong results.
@@ -61,36 +79,63 @@ def main(
     # Leaving by an exception stops the servers, which would otherwise outlive this process.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    chosen = QUICK if quick else FULL
-    chosen = replace(chosen, scale=(*(sizes or chosen.scale), *([LARGE] if large else [])))
+    if baseline and not (baseline / "fairstars_app").is_dir():
+        raise click.ClickException(f"{baseline} is not a checkout of Fairstars")
+    chosen = QUICK if quick or prepare else FULL
+    chosen = replace(chosen, repeats=repeats, scale=tuple(sizes or chosen.scale))
     try:
-        bench = Bench(file, chosen)
+        bench = Bench(files, chosen, baseline, quick or prepare)
     except FairstarsError as error:
         raise click.ClickException(str(error)) from None
+    with bench:
+        if prepare:
+            _prepare(bench)
+        elif _measure(bench, only or (SECTIONS if large else USUAL), out):
+            sys.exit(1)
 
-    setting = [describe_hardware(), f"{file.name}: {bench.corpus.describe()}."]
-    if quick:
+
+def _prepare(bench: Bench) -> None:
+    from benchmarks.builds import OURS, baseline
+    from benchmarks.draining import drain
+    from benchmarks.peers.training import fit_fairstars, fit_strong, fit_usual, trained
+
+    for corpus in bench.corpora:
+        trained(corpus, fit_strong)
+    trained(bench.corpus, fit_usual)
+    trained(bench.corpora[-1], fit_fairstars)
+    few = bench.backlog(lambda: bench.corpus.grown(bench.sizes.warm_up))
+    drain(bench, few, baseline(bench.baseline) if bench.baseline else OURS, 1)
+
+
+def _measure(bench: Bench, sections: Sequence[str], out: Path | None) -> list[str]:
+    """Returns the sections that failed."""
+    setting = [describe_hardware(), *(corpus.describe() for corpus in bench.corpora)]
+    if bench.is_quick:
         setting.append("These are --quick sizes: do not quote the figures.")
     click.echo("# Benchmarks\n\n" + "\n\n".join(setting))
     tables, failed = [], []
-    with bench:
-        for section in only:
-            began = time.monotonic()
-            click.echo(f"\n## {section}")
-            try:
-                module = importlib.import_module(f"benchmarks.sections.{section}")
-                for table in module.measure(bench):
-                    click.echo(f"\n{table.markdown()}")
-                    tables.append({"section": section} | asdict(table))
-            except Exception:
-                traceback.print_exc()
-                click.echo("\nThis section failed.")
-                failed.append(section)
-            click.echo(f"{section} took {time.monotonic() - began:.0f} s", err=True)
-    if out:
-        report = {"setting": setting, "sizes": asdict(chosen), "tables": tables, "failed": failed}
-        out.write(json.dumps(report, indent=1))
-    sys.exit(1 if failed else 0)
+
+    def save() -> None:
+        if out:
+            report = {"setting": setting, "sizes": asdict(bench.sizes), "tables": tables}
+            out.write_text(json.dumps(report | {"failed": failed}, indent=1))
+
+    save()
+    for section in sections:
+        began = time.monotonic()
+        click.echo(f"\n## {section}")
+        try:
+            for table in importlib.import_module(f"benchmarks.sections.{section}").measure(bench):
+                click.echo(f"\n{table.markdown()}")
+                tables.append({"section": section} | asdict(table))
+                save()
+        except Exception:
+            traceback.print_exc()
+            click.echo("\nThis section failed.")
+            failed.append(section)
+            save()
+        click.echo(f"{section} took {time.monotonic() - began:.0f} s", err=True)
+    return failed
 
 
 main()

@@ -2,30 +2,47 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from zlib import crc32
 
 from msgspec.structs import replace
 
+from benchmarks.unseen import unseen
 from fairstars.errors import FairstarsError
-from fairstars.events import Review
+from fairstars.events import Deletion, Review
+from fairstars.model import Model
 from offline.reading import read_events
 
 HEAVY_USER, HEAVY_BUSINESS = "heavy-user", "heavy-business"
 _FEWEST, _MOST = 1_000, 500_000
+_FIRST_DAY, _FIVE_YEARS = 1_500_000_000, 5 * 365 * 86_400
 
 
 class Corpus:
+    """A file's reviews, without those whose text the starter model was trained on."""
+
     def __init__(self, file: Path) -> None:
         events = itertools.islice(read_events([str(file)]), _MOST)
         by_id = {event.review_id: event for event in events if isinstance(event, Review)}
-        self.reviews = list(by_id.values())
+        self.file = file
+        self.reviews = list(_dated(unseen(list(by_id.values()), Model.load())))
         if sum(bool(review.text) for review in self.reviews) < _FEWEST:
-            raise FairstarsError(f"{file} has fewer than {_FEWEST:,} reviews with a text")
+            raise FairstarsError(
+                f"{file} has fewer than {_FEWEST:,} reviews with a text that is new to the model"
+            )
+        self._left_out = len(by_id) - len(self.reviews)
+        users = {review.user_id or review.review_id for review in self.reviews}
+        self.reviews_a_user = len(self.reviews) / len(users)
 
     def describe(self) -> str:
-        characters = sum(len(review.text or "") for review in self.reviews) / len(self.reviews)
-        return f"{describe_shape(self.reviews)}, {characters:,.0f} characters a text"
+        count, businesses = len(self.reviews), {review.business_id for review in self.reviews}
+        characters = sum(len(review.text or "") for review in self.reviews) / count
+        return (
+            f"{self.file.name}: {count:,} reviews, {self.reviews_a_user:.1f} a user and "
+            f"{count / len(businesses):.1f} a business, {characters:,.0f} characters a text. "
+            f"Left out, as the model was trained on them: {self._left_out:,}."
+        )
 
     def sample(self, count: int) -> list[Review]:
         """Up to `count` reviews, evenly spaced: a file's first are seldom typical of it."""
@@ -33,11 +50,19 @@ class Corpus:
         count = min(count, total)
         return [self.reviews[i * total // count] for i in range(count)]
 
-    def grown(self, count: int, first_copy: int = 0) -> Iterator[Review]:
+    def _of_some_users(self, count: int) -> list[Review]:
+        """Up to `count` reviews, in order. Users are taken whole, so that each keeps as many."""
+        if count >= len(self.reviews):
+            return self.reviews
+        lots = [crc32((review.user_id or review.review_id).encode()) for review in self.reviews]
+        chosen = sorted(range(len(lots)), key=lots.__getitem__)[:count]
+        return [self.reviews[i] for i in sorted(chosen)]
+
+    def grown(self, count: int) -> Iterator[Review]:
         """Copies of the file, each with its own reviews, users and businesses."""
-        for copy, start in enumerate(range(0, count, len(self.reviews)), first_copy):
+        for copy, start in enumerate(range(0, count, len(self.reviews))):
             mark = f"~{copy:x}"
-            for review in self.sample(count - start):
+            for review in self._of_some_users(count - start):
                 yield replace(
                     review,
                     review_id=review.review_id + mark,
@@ -45,12 +70,24 @@ class Corpus:
                     user_id=review.user_id and review.user_id + mark,
                 )
 
-    def dense(self, count: int) -> Iterator[Review]:
-        """About 5 reviews a user and 50 a business, paired at random."""
-        draw = random.Random(0).randrange
-        for review in self.grown(count):
-            user, business = f"u{draw(count // 5):012}", f"b{draw(count // 50):09}"
-            yield replace(review, user_id=user, business_id=business)
+    def edited(self, count: int) -> Iterator[Review | Deletion]:
+        """`count` events, of which each tenth deletes or rewrites an earlier review."""
+        draw, untouched = random.Random(0).randrange, list[Review]()
+        for i, review in enumerate(self.grown(count - count // 10), 1):
+            yield review
+            untouched.append(review)
+            if i % 9 == 0:
+                old = untouched.pop(draw(len(untouched)))
+                later = (old.created_at or 0) + 1
+                if i % 2:
+                    yield Deletion(old.review_id, updated_at=later)
+                else:
+                    yield replace(old, stars=6 - old.stars, text=review.text, updated_at=later)
+
+    def lopsided(self, count: int) -> Iterator[Review]:
+        """Every other review is of one business."""
+        for i, review in enumerate(self.grown(count)):
+            yield replace(review, business_id=HEAVY_BUSINESS) if i % 2 else review
 
     def heavy(self, by_user: int, of_business: int) -> Iterator[Review]:
         """One user's reviews of different businesses, spread among the reviews of one business."""
@@ -72,8 +109,10 @@ class Corpus:
             yield replace(review, text=prose[start : start + characters])
 
 
-def describe_shape(reviews: Iterable[Review]) -> str:
-    pairs = [(review.user_id, review.business_id) for review in reviews]
-    users, businesses = (len(set(column)) for column in zip(*pairs, strict=True))
-    count = len(pairs)
-    return f"{count:,} reviews, {count / users:.1f} a user and {count / businesses:.1f} a business"
+def _dated(reviews: list[Review]) -> Iterator[Review]:
+    """Undated reviews are spread over five years. In one month, they would cost less to rate."""
+    for i, review in enumerate(reviews):
+        spread = _FIRST_DAY + i * _FIVE_YEARS // len(reviews)
+        yield replace(
+            review, created_at=review.created_at or review.updated_at or spread, updated_at=None
+        )

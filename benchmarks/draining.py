@@ -5,34 +5,27 @@ the reviews scored by then. It stops when Kafka has the last one and every ratin
 """
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
-from benchmarks.bench import Bench
-from benchmarks.processes import ASSIGNED, WORKER, Arguments, Child, cpu_seconds, megabytes
+from benchmarks import settling
+from benchmarks.bench import Backlog, Bench
+from benchmarks.builds import OURS, Pipeline
+from benchmarks.peers.store import OUTDATED
+from benchmarks.processes import ASSIGNED, HERE, Child, cpu_seconds, megabytes
 from benchmarks.tables import Row
+from benchmarks.verifying import expect, verify
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.store.progress import dirty_shards
-from fairstars.store.queries import Queries
 from fairstars.topics import open_topics
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
-_STALLED_SECONDS = 120
+_STALLED_SECONDS = 600
 _SLOW_MICROSECONDS = 500
-
-
-class Pipeline(NamedTuple):
-    name: str
-    arguments: Arguments
-    sweeps: bool = True  # If not, its ratings are final before it publishes.
-
-
-OURS = Pipeline("Fairstars", WORKER)
 
 
 class Cpu(NamedTuple):
@@ -47,12 +40,15 @@ class Cpu(NamedTuple):
 @dataclass
 class Run:
     settings: Settings
-    reviews: int
+    workers: int
+    events: int
     rate: float
+    settling: float  # seconds, after the last scored event
     cpu: Cpu
     worker_mb: list[float]  # through the run
     redis_bytes: float  # a review
     slow_calls_ms: list[float]
+    logs: str
 
     @property
     def cost(self) -> float:
@@ -61,120 +57,167 @@ class Run:
     def row(self, name: str) -> Row:
         return {
             "Run": name,
-            "Reviews": self.reviews,
-            "Reviews/s": self.rate,
+            "Workers": self.workers,
+            "Events": self.events,
+            "Events/s": self.rate,
+            "Settling s": self.settling,
             "Worker us": self.cpu.worker,
             "Redis us": self.cpu.redis,
             "Kafka us": self.cpu.kafka,
             "Harness us": self.cpu.harness,
-            "Worker peak MB": max(self.worker_mb),
-            "Redis bytes a review": self.redis_bytes,
-            "Slowest Redis call ms": max(self.slow_calls_ms, default="under 0.5"),
+            "Workers' peak MB": max(self.worker_mb),
+            "Redis bytes": self.redis_bytes,
+            "Slowest call ms": max(self.slow_calls_ms, default="under 0.5"),
+            "Calls over 10 ms": sum(ms > 10 for ms in self.slow_calls_ms),
         }
 
 
 def drain(
     bench: Bench,
-    topic: Settings,
+    backlog: Backlog,
     pipeline: Pipeline = OURS,
-    workers: int = 1,
-    stop_at: int | None = None,
+    workers: int = 2,
+    *,
+    cluster: bool = False,
+    checked: bool = True,
 ) -> Run:
-    """Score a topic into an empty Redis, whose state lasts until the next run.
-
-    With `stop_at`, the run is cut off after that many reviews, unsettled.
-    """
+    """Score a topic into an empty Redis, whose state lasts until the next run."""
     warm_up(bench)
-    settings = bench.afresh(topic)
+    settings, total = bench.afresh(backlog.settings, cluster=cluster), backlog.events
     with ExitStack() as stack:
         topics = stack.enter_context(open_topics(settings))
-        database = stack.enter_context(closing(Database(settings)))
-        redis = database.redis
-        redis.config_set("slowlog-log-slower-than", _SLOW_MICROSECONDS)
-        redis.config_set("slowlog-max-len", 1_000_000)
-        empty = _stored_bytes(database)
-        total = stop_at or sum(topics.ends(settings.topic).values())
+        nodes = stack.enter_context(closing(Database(settings))).primaries()
+        for node in nodes:
+            node.config_set("slowlog-log-slower-than", _SLOW_MICROSECONDS)
+            node.config_set("slowlog-max-len", 1_000_000)
+        empty = sum(map(_stored_bytes, nodes))
 
-        children = [
-            stack.enter_context(Child(pipeline.arguments, settings)) for _ in range(workers)
+        judge = pipeline.checkout and stack.enter_context(settler(pipeline, settings))
+        children = stack.enter_context(started(pipeline, settings, workers))
+        groups = [
+            [child.process for child in children],
+            [psutil.Process(server.pid) for server in bench.redis_servers],
+            [psutil.Process(bench.servers.kafka.pid)],
+            [psutil.Process(), *([judge.process] if judge else [])],
         ]
-        servers = bench.servers.redis.pid, bench.servers.kafka.pid
-        groups = [[child.process for child in children]]
-        groups += [[psutil.Process(pid)] for pid in (*servers, None)]
         memory: list[float] = []
 
         def scored() -> int:
-            for child in children:
-                child.check_alive()
             memory.append(sum(megabytes(child.process) for child in children))
             return sum(topics.ends(settings.scored_topic).values())
 
         def settled() -> bool:
-            # Repeated events could make up the count of scored ones early.
-            stored = Queries(database).overview().reviews
-            return stored == total and not dirty_shards(database, database.keys.shards)
+            if not judge:
+                return not nodes[0].exists(OUTDATED)
+            judge.check_alive()
+            return settling.SETTLED in judge.log
 
         def clocks() -> list[float]:
-            return [time.perf_counter(), *(sum(map(cpu_seconds, group)) for group in groups)]
+            ended = sum(psutil.Process().cpu_times()[2:4])
+            used = [sum(map(cpu_seconds, group)) for group in groups]
+            return [time.perf_counter(), *used[:-1], used[-1] - ended]
 
         if workers > 1:
             for child in children:
                 child.wait_for(ASSIGNED)
         first = _await(scored, children)
-        if first > total * 0.75:
-            raise RuntimeError(f"{total:,} reviews are too few to time {pipeline.name}")
         del memory[:-1]
         before = clocks()
-        last = _follow(scored, first, total, children)
-        if pipeline.sweeps and not stop_at:
-            _await(settled, children)
-        seconds, *cpu = (now - then for now, then in zip(clocks(), before, strict=True))
+        _follow(scored, first, backlog.reviews, children)
+        scored_at = time.perf_counter()
+        _await(settled, children)
+        after = clocks()
+        seconds, *cpu = (now - then for now, then in zip(after, before, strict=True))
+        if first > total / 2 and not bench.is_quick:
+            raise RuntimeError(f"{total:,} reviews are too few to time {pipeline.name}")
 
-        reviews = last if stop_at else total
-        slow = [entry["duration"] / 1000 for entry in redis.slowlog_get(-1)]
-        redis.slowlog_reset()
-        return Run(
+        slow = [entry["duration"] / 1000 for node in nodes for entry in node.slowlog_get(-1)]
+        for node in nodes:
+            node.slowlog_reset()
+        timed = max(total - first, 1)
+        run = Run(
             settings,
-            reviews,
-            (reviews - first) / seconds,
-            Cpu(*(used / (reviews - first) * 1e6 for used in cpu)),
+            workers,
+            total,
+            timed / seconds,
+            after[0] - scored_at,
+            Cpu(*(used / timed * 1e6 for used in cpu)),
             memory,
-            (_stored_bytes(database) - empty) / reviews,
+            (sum(map(_stored_bytes, nodes)) - empty) / backlog.live,
             slow,
+            "".join(child.log for child in children),
         )
+        if judge:
+            judge.finish()
+            expect(pipeline.name, int(judge.log.split(settling.LIVE)[1]), backlog.live)
+    if checked:
+        verify(settings, backlog.replay(), pipeline.check)
+    return run
+
+
+def plain(bench: Bench, corpus_number: int = 0, pipeline: Pipeline = OURS) -> Run:
+    """Two workers on a file as it is: the median run, kept for later sections to compare with."""
+    if (corpus_number, pipeline) not in bench.runs:
+        backlog = bench.plain(corpus_number)
+        runs = [drain(bench, backlog, pipeline, checked=not n) for n in range(bench.sizes.repeats)]
+        bench.runs[corpus_number, pipeline] = sorted(runs, key=lambda r: r.rate)[len(runs) // 2]
+    return bench.runs[corpus_number, pipeline]
+
+
+def settler(pipeline: Pipeline, settings: Settings) -> Child:
+    """A process that logs when a checkout's workers are done, and ends at `finish`."""
+    return Child(("-P", settling.__file__), settings, checkout=pipeline.checkout or HERE)
+
+
+@contextmanager
+def started(pipeline: Pipeline, settings: Settings, workers: int = 1) -> Iterator[list[Child]]:
+    with ExitStack() as stack:
+        checkout = pipeline.checkout or HERE
+        children = [
+            stack.enter_context(Child(pipeline.arguments, settings, checkout=checkout))
+            for _ in range(workers)
+        ]
+        # Stopped one by one, each would wait for the others to take over its partitions.
+        for child in children:
+            stack.callback(child.terminate)
+        yield children
 
 
 def warm_up(bench: Bench) -> None:
     """Once: let the JVM compile its hot paths, and the worker fill its cache of compiled code."""
     if not bench.is_warm:
         bench.is_warm = True
-        drain(bench, bench.topic(bench.corpus.grown(bench.sizes.warm_up)))
+        backlog = bench.backlog(lambda: bench.corpus.grown(bench.sizes.warm_up))
+        drain(bench, backlog, workers=1, checked=False)
 
 
 def _await(condition: Callable[[], int], children: Sequence[Child]) -> int:
     deadline = time.monotonic() + _STALLED_SECONDS
     while not (result := condition()):
+        for child in children:
+            child.check_alive()
         if time.monotonic() > deadline:
             raise children[0].failure("stalled")
         time.sleep(_SHORTEST_PAUSE)
     return result
 
 
-def _follow(scored: Callable[[], int], first: int, total: int, children: Sequence[Child]) -> int:
+def _follow(scored: Callable[[], int], first: int, total: int, children: Sequence[Child]) -> None:
     """Wait for `total` scored events. Polls take CPU, so they are rare until the end is near."""
     began = moved_at = time.monotonic()
     count, pause = first, 0.05
     while count < total:
         time.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+        for child in children:
+            child.check_alive()
         previous, count, now = count, scored(), time.monotonic()
         if count > previous:
             moved_at, pause = now, (total - count) * (now - began) / (count - first) / 3
-        elif now > moved_at + _STALLED_SECONDS:
+        elif now > moved_at + _STALLED_SECONDS / 10:
             raise children[0].failure(f"stalled at {count:,} of {total:,}")
-    return count
 
 
-def _stored_bytes(database: Database) -> int:
-    memory = database.redis.info("memory")
+def _stored_bytes(node: Any) -> int:
+    memory = node.info("memory")
     buffers = memory["mem_clients_normal"] + memory["mem_aof_buffer"]
     return memory["used_memory"] - buffers

@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import psutil
+from platformdirs import user_cache_path
 
 from fairstars.settings import Settings, variable
 
+HERE = Path(__file__).parent.parent
+CACHE = user_cache_path("fairstars") / "benchmarks"
 FAIRSTARS = ("-m", "fairstars_app")
 WORKER = (*FAIRSTARS, "worker")
 ASSIGNED = "partitions assigned"
@@ -32,20 +35,27 @@ class Child:
     """A Python process, killed at the end of a `with` block. `output` takes its stdout."""
 
     def __init__(
-        self, arguments: Arguments, settings: Settings, output: Path = Path(os.devnull)
+        self,
+        arguments: Arguments,
+        settings: Settings,
+        output: Path = Path(os.devnull),
+        checkout: Path = HERE,
     ) -> None:
         self._name = " ".join(map(str, arguments))
+        self._is_stopping = False
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         # The user's own settings could point a command at a real store.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(variable(""))}
-        given = settings.to_env()
+        given = settings.to_env() | {"PYTHONPATH": str(checkout)}
+        if checkout != HERE:  # Nothing is written into another checkout.
+            given |= dict.fromkeys(("NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX"), str(CACHE / "code"))
         with output.open("wb") as stdout:
             self.began = time.perf_counter()
             self._popen = subprocess.Popen(
                 [sys.executable, *arguments],
-                cwd=Path(__file__).parent.parent,
+                cwd=checkout,
                 env=inherited | given,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=stdout,
                 stderr=self._log,
             )
@@ -56,12 +66,18 @@ class Child:
 
     def __exit__(self, *_: object) -> None:
         # A killed worker would hold up the next one in its group for a whole session.
-        self._popen.terminate()
+        self.terminate()
         with suppress(subprocess.TimeoutExpired):
             self._popen.wait(10)
         self._popen.kill()
         self._popen.wait()
+        self._popen.stdin.close()
         self._log.close()
+
+    def terminate(self) -> None:
+        if not self._is_stopping:
+            self._is_stopping = True
+            self._popen.terminate()
 
     @property
     def log(self) -> str:
@@ -74,17 +90,18 @@ class Child:
         if self._popen.poll() is not None:
             raise self.failure("exited")
 
-    def wait_for(self, message: str) -> float:
-        """Wait for a message in the log, and return the seconds since the start."""
-        while message not in self.log:
+    def wait_for(self, message: str, file: Path | None = None) -> float:
+        """Wait for a message in the log, or in `file`. Returns the seconds since the start."""
+        while message not in (file.read_text() if file else self.log):
             self.check_alive()
-            if time.perf_counter() > self.began + 120:
+            if time.perf_counter() > self.began + 600:
                 raise self.failure(f"never logged {message!r}")
             time.sleep(0.01)
         return time.perf_counter() - self.began
 
     def finish(self) -> Usage:
-        """Wait for a successful exit."""
+        """End its input, and wait for a successful exit."""
+        self._popen.stdin.close()
         # Memory is sampled, as the kernel's own peak starts from that of this large parent.
         sizes, done = [0.0], threading.Event()
 

@@ -1,20 +1,18 @@
-"""Peer B on a bare confluent-kafka loop."""
+"""A bare confluent-kafka loop."""
 
 import sys
 import time
-from pathlib import Path
 
 from confluent_kafka import Consumer
 
-from benchmarks.peers.strong import BATCH, CONSUMER, Stages
+from benchmarks.peers.stages import BATCH, CONSUMER, Stages
+from benchmarks.processes import ASSIGNED
 from fairstars.settings import Settings
 
 _COMMIT_SECONDS = 2
 
 
-def main(folder: Path) -> None:
-    settings = Settings.from_env()
-    stages = Stages(settings, folder)
+def consume(settings: Settings, stages: Stages) -> None:
     group = {
         "bootstrap.servers": settings.kafka,
         "group.id": settings.group,
@@ -22,18 +20,15 @@ def main(folder: Path) -> None:
         "enable.auto.commit": False,
     }
     consumer = Consumer(CONSUMER | group)
-    consumer.subscribe([settings.topic])
-    commit_at = time.monotonic() + _COMMIT_SECONDS
+    consumer.subscribe([settings.topic], on_assign=lambda *_: print(ASSIGNED, file=sys.stderr))
+    commit_at, uncommitted, sweeping = time.monotonic() + _COMMIT_SECONDS, False, False
     while True:
-        messages = consumer.consume(BATCH, 0.02)
-        stages.is_behind = len(messages) == BATCH
-        if messages:
-            stages.take((m.value(), m.timestamp()[1], m.partition(), m.offset()) for m in messages)
+        if messages := consumer.consume(BATCH, 0 if sweeping else 0.02):
+            stages.take([message.value() for message in messages])
+            uncommitted, sweeping = True, False
         if not messages or time.monotonic() > commit_at:
             stages.flush()
-            consumer.commit()
-            commit_at = time.monotonic() + _COMMIT_SECONDS
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+            if uncommitted:
+                consumer.commit()
+            sweeping = stages.store.sweep() and not messages
+            commit_at, uncommitted = time.monotonic() + _COMMIT_SECONDS, False

@@ -5,31 +5,41 @@ measured wherever it is installed.
 """
 
 import sys
+import threading
+import time
 from pathlib import Path
 
 from quixstreams import Application
 from quixstreams.sinks import BatchingSink, SinkBatch
 
-from benchmarks.peers.strong import BATCH, CONSUMER, Stages
+from benchmarks.peers.stages import BATCH, CONSUMER, Stages
+from benchmarks.peers.strong import stages
 from fairstars.settings import Settings
 
 _COMMIT_EVERY = 5 * BATCH
+_IDLE_SECONDS = 0.25
 
 
 class ScoringSink(BatchingSink):
     def __init__(self, stages: Stages) -> None:
         super().__init__()
-        self._stages = stages
+        self._stages, self._busy_at = stages, 0.0
+        threading.Thread(target=self._sweep, daemon=True).start()
 
     def write(self, batch: SinkBatch) -> None:
         for items in batch.iter_chunks(BATCH):
-            self._stages.take((i.value, i.timestamp, batch.partition, i.offset) for i in items)
+            self._busy_at = time.monotonic()
+            self._stages.take([item.value for item in items])
 
     def flush(self) -> None:
-        self._stages.is_behind = True
         super().flush()
         self._stages.flush()
-        self._stages.is_behind = False
+
+    def _sweep(self) -> None:
+        """Quix Streams calls no sink while its topic is idle."""
+        while True:
+            if time.monotonic() < self._busy_at + _IDLE_SECONDS or not self._stages.store.sweep():
+                time.sleep(0.02)
 
 
 def main(folder: Path) -> None:
@@ -47,7 +57,7 @@ def main(folder: Path) -> None:
         loglevel="WARNING",
     )
     topic = app.topic(settings.topic, value_deserializer="bytes")
-    app.dataframe(topic).sink(ScoringSink(Stages(settings, folder)))
+    app.dataframe(topic).sink(ScoringSink(stages(settings, folder)))
     app.run()
 
 

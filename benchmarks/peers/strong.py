@@ -1,13 +1,10 @@
-"""Peer B, the strongest build: batches through fastText, LightGBM and Fairstars's own store.
+"""Peer B, the strongest build: batches through fastText, LightGBM and a Lua script of its own.
 
-`confluent.py` and `quix.py` each feed it from Kafka.
+It checks no event, and `store.py` says what else it is spared. `quix.py` runs it on Quix Streams.
 """
 
-import gc
 import sys
-import threading
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +12,16 @@ import fasttext
 import lightgbm
 import msgspec
 import numpy as np
-from confluent_kafka import Producer
-from fairstars.store.writer import Writer, Written, chunks
 
+from benchmarks.peers.confluent import consume
 from benchmarks.peers.features import fasttext_line, measure_texts
-from fairstars.events import Features, Review, ScoredReview, decode_event
-from fairstars.ratings import Rule
+from benchmarks.peers.stages import Stages
+from benchmarks.peers.store import Store
+from fairstars.events import Features, Review, ScoredReview
 from fairstars.settings import Settings
-from fairstars.store.database import Database
-from fairstars.store.layout import NONE
-from fairstars.versions import version
-from streams.sweep import Sweep
-
-BATCH = 2000
-CONSUMER = {"fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100}
 
 _COLUMNS = {f"__label__{star}": star - 1 for star in range(1, 6)}
-_encode = msgspec.json.Encoder().encode
-
-Record = tuple[bytes, int, int, int]  # value, timestamp, partition, offset
+_decode = msgspec.json.Decoder(Review).decode
 
 
 def load_fasttext(folder: Path) -> Any:
@@ -89,59 +77,15 @@ class Scorer:
         ]
 
 
-class Stages:
-    """Scores one batch while Redis stores the one before. It is spared deletes and bad events."""
+def stages(settings: Settings, folder: Path) -> Stages:
+    score = Scorer(folder).score
+    return Stages(settings, lambda values: score(list(map(_decode, values))), Store(settings))
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
-        self._topic = settings.scored_topic
-        self._scorer = Scorer(folder)
-        self._writer = Writer(Database(settings), Rule.of(settings, "peer-b", 4.0))
-        self._redis_thread = ThreadPoolExecutor(1)
-        self._storing: tuple[list[ScoredReview], Future[Written]] | None = None
-        self._errors: list[Exception] = []
-        self._producer = Producer(
-            {
-                "bootstrap.servers": settings.kafka,
-                "partitioner": "murmur2_random",
-                "linger.ms": 20,
-                "delivery.report.only.error": True,
-                "on_delivery": lambda error, _: self._errors.append(error),
-            }
-        )
-        self.is_behind = False
-        sweep = Sweep(self._writer, lambda: self.is_behind)
-        threading.Thread(target=sweep.run, args=[threading.Event()], daemon=True).start()
-        # The same tuning as a Fairstars worker has.
-        sys.setswitchinterval(0.0005)
-        gc.freeze()
-        gc.set_threshold(50_000, 10, 10)
 
-    def take(self, records: Iterable[Record]) -> None:
-        reviews: list[Any] = []
-        versions = []
-        for value, timestamp, partition, offset in records:
-            reviews.append(review := decode_event(value))
-            versions.append(version(review, timestamp, partition, offset))
-        scored = self._scorer.score(reviews)
-        stored = self._redis_thread.submit(self._writer.write, chunks(scored, versions))
-        self._publish()
-        self._storing = scored, stored
+def main(folder: Path) -> None:
+    settings = Settings.from_env()
+    consume(settings, stages(settings, folder))
 
-    def flush(self) -> None:
-        """Return once all that was taken is stored and delivered, and so may be committed."""
-        self._publish()
-        self._producer.flush()
-        if self._errors:
-            raise RuntimeError(f"Kafka refused a scored review: {self._errors[0]}")
 
-    def _publish(self) -> None:
-        if self._storing is None:
-            return
-        (scored, stored), self._storing = self._storing, None
-        produce, topic = self._producer.produce, self._topic
-        for review, bias in zip(scored, stored.result().biases, strict=True):
-            if bias != NONE:
-                adjusted = (review.stars * 1000 - bias) / 1000
-                review.user_bias = bias / 1000
-                review.adjusted_stars = 1.0 if adjusted < 1 else 5.0 if adjusted > 5 else adjusted
-                produce(topic, _encode(review), review.review_id)
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -11,33 +11,35 @@ import fasttext
 import joblib
 import lightgbm
 import numpy as np
-from platformdirs import user_cache_path
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.bench import Bench
+from benchmarks.corpus import Corpus
+from benchmarks.files import write_reviews
 from benchmarks.peers import features
+from benchmarks.processes import CACHE, FAIRSTARS, run
 from fairstars.events import Review
 from fairstars.model import Model
+from fairstars.settings import Settings
 
 _FEWEST_VOTED = 500
 
 
-def trained(bench: Bench, fit: Callable[[Sequence[Review], Path], None]) -> Path:
+def trained(corpus: Corpus, fit: Callable[[Sequence[Review], Path], None]) -> Path:
     """The folder that `fit` filled. It is cached by the file's content and the training code."""
     key = hashlib.sha256()
-    for path in (bench.file, Path(__file__), Path(features.__file__)):
+    for path in (corpus.file, Path(__file__), Path(features.__file__)):
         with path.open("rb") as content:
             key.update(hashlib.file_digest(content, "sha256").digest())
-    folder = user_cache_path("fairstars") / "benchmarks" / key.hexdigest()[:16] / fit.__name__
+    folder = CACHE / key.hexdigest()[:16] / fit.__name__
     if not folder.exists():
-        print(f"Training a peer's models, once, into {folder}", file=sys.stderr)
+        print(f"Training models, once, into {folder}", file=sys.stderr)
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent))
         try:
-            fit([review for review in bench.corpus.sample(100_000) if review.text], partial)
+            fit([review for review in corpus.sample(100_000) if review.text], partial)
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -76,6 +78,13 @@ def fit_strong(reviews: Sequence[Review], folder: Path) -> None:
         options = {"objective": objective, "num_leaves": 15, "num_threads": 1, "verbose": -1}
         booster = lightgbm.train(options, lightgbm.Dataset(inputs, labels), 50)
         booster.save_model(folder / f"{objective}.txt")
+
+
+def fit_fairstars(reviews: Sequence[Review], folder: Path) -> None:
+    """A second Fairstars model, for a rescore to move to."""
+    file = write_reviews(folder / "reviews.jsonl", reviews[:: max(1, len(reviews) // 5_000)])
+    run((*FAIRSTARS, "train", file, "--out", folder / "model"), Settings())
+    file.unlink()
 
 
 def _label(review: Review) -> int:

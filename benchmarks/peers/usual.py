@@ -4,18 +4,20 @@ It ignores a review that it has seen, so it is spared edits and deletes.
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import faust
 import joblib
-from fairstars.store.rules import claim_rule
 from redis import Redis
 
+from benchmarks.peers import formula
 from benchmarks.peers.features import readability
-from fairstars.ratings import Rule, applied, thousandths
+from fairstars.formula import applied, nearest
+from fairstars.ratings import thousandths
 from fairstars.settings import Settings
-from fairstars.store.database import Database
+from fairstars.store.keys import Keys
 from offline.tagger import COMPARATIVE_TAGS, load_tagger
 
 
@@ -72,41 +74,40 @@ class Store:
     """Running sums in Redis. A changed bias goes at once to all of its user's businesses."""
 
     def __init__(self, settings: Settings) -> None:
-        database = Database(settings)
-        self._rule = claim_rule(database, Rule.of(settings, "peer-a", 4.0)).rule
-        self._keys = database.keys
+        keys = Keys(settings.redis_prefix)
+        self._user, self._business = partial(keys.public, "user"), partial(keys.public, "business")
         self._redis = Redis.from_url(settings.redis_url, decode_responses=True)
 
     def add(self, review: Review, predicted: float | None) -> float:
         """Count a review, and return its author's bias."""
         user, stars = review.user_id, thousandths(review.stars)
         if not self._redis.sadd("seen", review.review_id):
-            return float(self._redis.hget(self._keys.user(user or ""), "bias") or 0)
+            return float(self._redis.hget(self._user(user or ""), "bias") or 0)
         pipe = self._redis.pipeline()
         bias, shifts = 0.0, {review.business_id: 0}
         if user:
-            pipe.hmget(self._keys.user(user), "sum", "count").hgetall(f"reviewed:{user}")
+            pipe.hmget(self._user(user), "sum", "count").hgetall(f"reviewed:{user}")
             sums, reviewed = pipe.execute()
             total, count = (int(value or 0) for value in sums)
-            old = applied(self._rule.bias(total, count))
+            old = applied(formula.bias(total, count))
             if predicted is not None:
                 total, count = total + stars - thousandths(predicted), count + 1
-            new = applied(self._rule.bias(total, count))
+            new = applied(formula.bias(total, count))
             shifts = {id: (new - old) * int(n) for id, n in reviewed.items() if new != old}
             shifts[review.business_id] = shifts.get(review.business_id, 0) + new
-            bias = self._rule.user(user, total, count).bias
-            pipe.hset(self._keys.user(user), mapping={"sum": total, "count": count, "bias": bias})
+            bias = nearest(formula.bias(total, count)) / 1000
+            pipe.hset(self._user(user), mapping={"sum": total, "count": count, "bias": bias})
             pipe.hincrby(f"reviewed:{user}", review.business_id)
-        pipe.hincrby(self._keys.business(review.business_id), "count")
-        pipe.hincrby(self._keys.business(review.business_id), "star_sum", stars)
+        pipe.hincrby(self._business(review.business_id), "count")
+        pipe.hincrby(self._business(review.business_id), "star_sum", stars)
         for id, shift in shifts.items():
-            pipe.hincrby(self._keys.business(id), "bias_sum", shift)
+            pipe.hincrby(self._business(id), "bias_sum", shift)
         for id in shifts:
-            pipe.hmget(self._keys.business(id), "count", "star_sum", "bias_sum")
+            pipe.hmget(self._business(id), "count", "star_sum", "bias_sum")
         for id, sums in zip(shifts, pipe.execute()[-len(shifts) :], strict=True):
-            rating = self._rule.rating(id, *map(int, sums))
+            rating = formula.rating(id, *map(int, sums))
             fields = {"raw": rating.raw, "adjusted": rating.adjusted, "ranking": rating.ranking}
-            pipe.hset(self._keys.business(id), mapping=fields)
+            pipe.hset(self._business(id), mapping=fields)
         pipe.execute()
         return bias
 

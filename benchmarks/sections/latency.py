@@ -1,8 +1,8 @@
 """From publishing to each result, at a steady rate.
 
 Nothing polls: a Kafka consumer sees scored events, and Redis's keyspace notifications tell when a
-probe's rating is written. A probe is a second review by a new user, with the opposite stars to
-the first, so that it must move the first one's business.
+probe's rating is written. A probe is a new user's third review. All three give one star to a text
+of praise, so the third, which is the first to earn a bias, must move the first one's business.
 """
 
 import statistics
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import msgspec
 from confluent_kafka import Producer
@@ -18,15 +19,15 @@ from msgspec.structs import replace
 from redis import Redis
 
 from benchmarks.bench import Bench
-from benchmarks.draining import warm_up
-from benchmarks.processes import ASSIGNED, WORKER, Child, cpu_seconds
+from benchmarks.builds import OURS, Pipeline, baseline
+from benchmarks.draining import settler, started, warm_up
+from benchmarks.processes import ASSIGNED, cpu_seconds
 from benchmarks.tables import Row, Table, figure
-from benchmarks.verifying import WrongResult, open_scored
-from fairstars.client import Client
+from benchmarks.verifying import WrongResult, open_reader
 from fairstars.events import Review
 from fairstars.model import Model
 from fairstars.settings import Settings
-from fairstars.store.layout import Keys
+from fairstars.store.keys import Keys
 
 _RATE = 1000
 _PROBE_EVERY = 10
@@ -38,35 +39,42 @@ Times = dict[bytes, float]
 
 def measure(bench: Bench) -> Iterator[Table]:
     warm_up(bench)
-    stream = list(bench.corpus.grown(_LEAD_IN + bench.sizes.latency_seconds * _RATE))
-    # Only a text that the model can read moves its author's bias.
-    readable = [scored.predicted_stars is not None for scored in Model.load().score(stream)]
-    probes = [i for i in range(_LEAD_IN, len(stream), _PROBE_EVERY) if readable[i]]
-    firsts = []
-    for i in probes:
-        review = replace(stream[i], user_id=f"probe-{i}")
-        firsts.append(replace(review, review_id=f"first-{i}", business_id=f"probe-{i}-0", stars=5))
-        stream[i] = replace(review, business_id=f"probe-{i}-1", stars=1)
+    for pipeline in (OURS, *([baseline(bench.baseline)] if bench.baseline else [])):
+        yield _latency(bench, pipeline)
 
-    settings = bench.afresh(bench.topic(firsts))
-    keys = Keys(settings.redis_prefix, sharded=False)
+
+def _latency(bench: Bench, pipeline: Pipeline) -> Table:
+    stream = list(bench.corpus.grown(_LEAD_IN + bench.sizes.latency_seconds * _RATE))
+    praise = [(scored.predicted_stars or 0) > 3 for scored in Model.load().score(stream)]
+    probes = [i for i in range(_LEAD_IN, len(stream), _PROBE_EVERY) if praise[i]]
+    earlier = []
+    for i in probes:
+        review = replace(stream[i], user_id=f"probe-{i}", stars=1)
+        for name in (f"probe-{i}-0", f"probe-{i}-2"):
+            earlier.append(replace(review, review_id=name, business_id=name))
+        stream[i] = replace(review, business_id=f"probe-{i}-1")
+
+    settings = bench.afresh(bench.topic(earlier))
+    key = partial(Keys(settings.redis_prefix).public, "business")
     ids = {i: stream[i].review_id.encode() for i in range(_LEAD_IN, len(stream))}
     other, reviewed = (
-        {i: f"__keyspace@0__:{keys.business(f'probe-{i}-{n}')}".encode() for i in probes}
-        for n in range(2)
+        {i: f"__keyspace@0__:{key(f'probe-{i}-{n}')}".encode() for i in probes} for n in range(2)
     )
     with (
-        Child(WORKER, settings) as worker,
-        Client(settings) as client,
+        started(pipeline, settings) as [worker],
         Redis.from_url(settings.redis_url) as redis,
         redis.pubsub(ignore_subscribe_messages=True) as notices,
-        closing(open_scored(settings)) as consumer,
+        closing(open_reader(settings, settings.scored_topic)) as consumer,
         ThreadPoolExecutor(2) as threads,
     ):
         worker.wait_for(ASSIGNED)
-        client.wait_until_settled()
+        with settler(pipeline, settings) as judge:
+            judge.finish()
         redis.config_set("notify-keyspace-events", "Kh")
         notices.subscribe(*reviewed.values(), *other.values())
+
+        probe_of = {name: i for names in (other, reviewed) for i, name in names.items()}
+        sent: list[float] = []
 
         def next_scored() -> bytes | None:
             message = consumer.poll(0.2)
@@ -74,14 +82,15 @@ def measure(bench: Bench) -> Iterator[Table]:
 
         def next_rated() -> bytes | None:
             notice = notices.get_message(timeout=0.2)
-            return notice and notice["channel"]
+            # A new calibration rewrites a business too, and may do so before its probe is sent.
+            return notice["channel"] if notice and probe_of[notice["channel"]] < len(sent) else None
 
         over = threading.Event()
         scored = threads.submit(_watch, next_scored, set(ids.values()), over)
         rated = threads.submit(_watch, next_rated, {*reviewed.values(), *other.values()}, over)
         try:
             before = cpu_seconds(worker.process), time.process_time()
-            sent, taken = _publish_steadily(settings, stream)
+            taken = _publish_steadily(settings, stream, sent)
             used = cpu_seconds(worker.process) - before[0], time.process_time() - before[1]
             seen = scored.result(_PATIENCE_SECONDS) | rated.result(_PATIENCE_SECONDS)
         except TimeoutError:
@@ -100,16 +109,16 @@ def measure(bench: Bench) -> Iterator[Table]:
         ]
 
     seconds = sent[-1] - sent[0]
-    yield Table(
-        f"Latency at {len(stream) / seconds:,.0f} reviews/s",
+    return Table(
+        f"{pipeline.name}: latency at {len(stream) / seconds:,.0f} reviews/s",
         [
-            *delays("scored", ids, 10, 50),
-            *delays("the reviewed business's rating", reviewed, None, 50),
+            *delays("scored", ids, 10, 20),
+            *delays("the reviewed business's rating", reviewed, None, 20),
             *delays("the author's other business", other, None, 1000),
             figure(
                 "Publish to Kafka's confirmation, p50", statistics.median(taken[_LEAD_IN:]), "ms"
             ),
-            figure("Worker CPU", used[0] / seconds * 100, "% of a core"),
+            figure("Worker CPU", used[0] / seconds * 100, "% of a core", under=33),
             figure("Publisher's and probes' CPU", used[1] / seconds * 100, "% of a core"),
         ],
         f"{len(ids):,} reviews, published one by one through confluent-kafka. "
@@ -118,9 +127,9 @@ def measure(bench: Bench) -> Iterator[Table]:
 
 
 def _publish_steadily(
-    settings: Settings, reviews: Sequence[Review]
-) -> tuple[list[float], list[float]]:
-    """When each review was handed to the producer, and how many ms Kafka took to confirm it."""
+    settings: Settings, reviews: Sequence[Review], sent: list[float]
+) -> list[float]:
+    """Note in `sent` when each is handed over. Returns the ms that Kafka took to confirm each."""
     taken: list[float] = []
     producer = Producer(
         {
@@ -133,14 +142,14 @@ def _publish_steadily(
         }
     )
     producer.list_topics(settings.topic, 10)
-    sent, began = [], time.perf_counter()
+    began = time.perf_counter()
     for i, review in enumerate(reviews):
         time.sleep(max(0, began + i / _RATE - time.perf_counter()))
         sent.append(time.perf_counter())
         producer.produce(settings.topic, msgspec.json.encode(review), review.review_id)
         producer.poll(0)
     producer.flush(_PATIENCE_SECONDS)
-    return sent, taken
+    return taken
 
 
 def _watch(receive: Callable[[], bytes | None], names: set[bytes], over: threading.Event) -> Times:

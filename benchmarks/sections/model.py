@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from benchmarks.bench import Bench
+from benchmarks.corpus import Corpus
 from benchmarks.peers.features import fasttext_line
-from benchmarks.peers.strong import BATCH, Scorer, load_fasttext
+from benchmarks.peers.stages import BATCH
+from benchmarks.peers.strong import Scorer, load_fasttext
 from benchmarks.peers.training import fit_strong, trained
 from benchmarks.tables import Table, figure
 from benchmarks.timing import median_seconds
@@ -15,13 +17,17 @@ from fairstars.events import Review
 from fairstars.model import Model
 from fairstars.store.database import pages
 
-_REPEATS = 5
+_REPEATS = 3
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    model, folder = Model.load(), trained(bench, fit_strong)
-    count = bench.sizes.model
-    reviews = bench.corpus.sample(count)
+    for corpus in bench.corpora:
+        yield _scoring(corpus, bench.sizes.model)
+
+
+def _scoring(corpus: Corpus, count: int) -> Table:
+    model, folder = Model.load(), trained(corpus, fit_strong)
+    reviews = corpus.sample(count)
     predict = load_fasttext(folder).predict
     lines = [fasttext_line((review.text or "").encode()) for review in reviews]
 
@@ -29,12 +35,12 @@ def measure(bench: Bench) -> Iterator[Table]:
         return [predict(line, 5, 0.0, "strict") for line in batch]
 
     def of_length(characters: int, count: int) -> list[Review]:
-        return list(bench.corpus.with_length(count, characters))
+        return list(corpus.with_length(count, characters))
 
     ours, fasttext = _cost(model.score, reviews), _cost(bare, lines)
     alone = [median_seconds(partial(model.score, [review]), 1) * 1e6 for review in reviews]
-    yield Table(
-        "Scoring",
+    return Table(
+        f"{corpus.file.name}: scoring",
         [
             figure("`Model.score`: features and both models", ours, "us"),
             figure("fastText's bare predict: stars only, from prepared text", fasttext, "us"),

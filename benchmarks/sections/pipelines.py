@@ -1,55 +1,64 @@
-"""End to end: one Fairstars worker against the two peers."""
+"""End to end, on each file: Fairstars against the baseline, the peers and the floor."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
 
 from benchmarks.bench import Bench
-from benchmarks.draining import OURS, Pipeline, Run, drain
+from benchmarks.builds import FLOOR, OURS, baseline, peer
+from benchmarks.draining import drain, plain
 from benchmarks.peers.training import fit_strong, fit_usual, trained
 from benchmarks.tables import Table, figure
-from benchmarks.verifying import verify
 from offline.tagger import load_tagger
+
+_REPEAT_USERS = 3  # reviews a user, from which the targets for repeat users hold
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    sizes, tagger = bench.sizes, load_tagger().origin
-    strong, usual = trained(bench, fit_strong), trained(bench, fit_usual)
-    a = Pipeline("A: Faust, NLTK, scikit-learn", ("-m", "benchmarks.peers.usual", usual), False)
-    builds = [Pipeline("B: confluent-kafka loop", ("-m", "benchmarks.peers.confluent", strong))]
-    plan = {OURS: (sizes.ours, sizes.repeats), builds[0]: (sizes.peer_b, sizes.repeats)}
-    if find_spec("quixstreams"):
-        builds.append(Pipeline("B: Quix Streams", ("-m", "benchmarks.peers.quix", strong)))
-        plan[builds[1]] = sizes.peer_b, 1
-    plan[a] = sizes.peer_a, 1
+    for number in range(len(bench.corpora)):
+        yield from _two_workers(bench, number)
+    yield _one_worker(bench)
 
-    topics = {n: bench.topic(bench.corpus.grown(n)) for n in {n for n, _ in plan.values()}}
-    runs: dict[Pipeline, list[Run]] = {pipeline: [] for pipeline in plan}
-    # Taking turns spreads any drift in the machine's speed over all of them.
-    for turn in range(sizes.repeats):
-        for pipeline, (count, repeats) in plan.items():
-            if turn < repeats:
-                runs[pipeline].append(run := drain(bench, topics[count], pipeline))
-                if turn == 0:
-                    verify(run.settings, bench.corpus.grown(count))
 
-    median = {p: sorted(its, key=lambda run: run.rate)[len(its) // 2] for p, its in runs.items()}
+def _two_workers(bench: Bench, number: int) -> Iterator[Table]:
+    corpus = bench.corpora[number]
+    b = peer("B: confluent-kafka, fastText, LightGBM", "strong", trained(corpus, fit_strong))
+    earlier = [baseline(bench.baseline)] if bench.baseline else []
+    runs = {pipeline: plain(bench, number, pipeline) for pipeline in (OURS, *earlier, b, FLOOR)}
     yield Table(
-        "One worker, on a backlog",
-        [
-            median[p].row(p.name) | {"Every run": " / ".join(f"{run.rate:,.0f}" for run in its)}
-            for p, its in runs.items()
-        ],
-        "The median run of each, with CPU in microseconds a review. Each pipeline's first run was "
-        "checked: every review scored, and every rating and bias equal to a recomputation. "
-        f"A uses {tagger}." + " Quix Streams is not installed." * (len(builds) == 1),
+        f"{corpus.file.name}: two workers, on a backlog",
+        [run.row(pipeline.name) for pipeline, run in runs.items()],
+        f"CPU and bytes are for each review. The median of {bench.sizes.repeats}.",
     )
-    ours, b = median[OURS], max(builds, key=lambda build: median[build].rate)
+    ours = runs[OURS]
+    over_baseline, over_b, most_bytes = (
+        (2, 3, 200) if corpus.reviews_a_user >= _REPEAT_USERS else (1, 2, 300)
+    )
     yield Table(
-        "Against the peers",
+        f"{corpus.file.name}: the targets",
         [
-            figure(f"Reviews/s against {b.name}", ours.rate / median[b].rate, "x", least=5),
-            figure(f"Reviews/s against {a.name}", ours.rate / median[a].rate, "x", least=200),
-            figure("B's worker CPU against ours", median[b].cpu.worker / ours.cpu.worker, "x"),
-            figure("B's CPU against ours, with the servers'", median[b].cost / ours.cost, "x"),
+            *(
+                figure("Against the baseline", ours.rate / runs[p].rate, "x", least=over_baseline)
+                for p in earlier
+            ),
+            figure("Against B", ours.rate / runs[b].rate, "x", least=over_b),
+            figure("Against the floor", ours.rate / runs[FLOOR].rate, "x"),
+            figure("Redis's CPU", ours.cpu.redis, "us a review", under=13),
+            figure("Redis's memory", ours.redis_bytes, "bytes a review", under=most_bytes),
         ],
+    )
+
+
+def _one_worker(bench: Bench) -> Table:
+    corpus, tagger = bench.corpus, load_tagger().origin
+    builds = [OURS]
+    if find_spec("quixstreams"):
+        builds.append(peer("B: Quix Streams", "quix", trained(corpus, fit_strong)))
+    rows = [drain(bench, bench.plain(), p, 1, checked=p != OURS).row(p.name) for p in builds]
+    a = peer("A: Faust, NLTK, scikit-learn", "usual", trained(corpus, fit_usual))
+    few = bench.backlog(lambda: corpus.grown(bench.sizes.peer_a))
+    rows.append(drain(bench, few, a, 1).row(a.name))
+    return Table(
+        f"{corpus.file.name}: one worker, on a backlog",
+        rows,
+        f"A uses {tagger}." + " Quix Streams is not installed." * (len(builds) == 1),
     )

@@ -1,0 +1,93 @@
+"""Passes over the whole store: new constants, a new model, a rebuild, an audit and an upgrade."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from benchmarks import settling
+from benchmarks.bench import Backlog, Bench
+from benchmarks.builds import OURS, baseline
+from benchmarks.draining import drain, settler, started
+from benchmarks.peers.training import fit_fairstars, trained
+from benchmarks.processes import FAIRSTARS, run
+from benchmarks.tables import Table, figure
+from benchmarks.verifying import WrongResult, verify
+from fairstars.model import Model
+from fairstars.ratings import RatingSettings
+from fairstars.store.database import Database
+from fairstars.store.stored_settings import NotUpgraded, read_settings
+
+
+def measure(bench: Bench) -> Iterator[Table]:
+    backlog = bench.backlog(lambda: bench.corpus.grown(bench.sizes.stored))
+    yield _rescoring(bench, backlog)
+    if bench.baseline:
+        yield _upgrade(bench, backlog)
+
+
+def _rescoring(bench: Bench, backlog: Backlog) -> Table:
+    settings = drain(bench, backlog, checked=False).settings
+    other_k = replace(settings, bias_k=Model.load().formula.k + 3)
+    other_model = replace(other_k, model=str(trained(bench.corpora[-1], fit_fairstars) / "model"))
+    steps = {
+        "`audit`": ("audit", settings),
+        "`rebuild`": ("rebuild", settings),
+        "`rescore` with nothing to do": ("rescore", settings),
+        "`rescore` with another k": ("rescore", other_k),
+        "`rescore` with another model": ("rescore", other_model),
+    }
+    seconds, previous = {}, settings
+    for name, (command, given) in steps.items():
+        seconds[name] = run((*FAIRSTARS, command), given).seconds
+        if given != previous:
+            with closing(Database(given)) as database:
+                stored = read_settings(database)
+            if not stored or stored.settings != RatingSettings.of(given, Model.load(given.model)):
+                raise WrongResult(f"{name} left the store at {stored}")
+            verify(given, backlog.replay(), OURS.check)
+        previous = given
+    *_, idle, k, full = seconds.values()
+    return Table(
+        f"Passes over {backlog.live:,} stored reviews",
+        [
+            *(figure(name, took, "s") for name, took in seconds.items()),
+            figure("Another k against another model", full / k, "x faster"),
+            figure("The same, less start-up", (full - idle) / (k - idle), "x faster", least=5),
+        ],
+        "Wall time of each command, with no worker running.",
+    )
+
+
+def _upgrade(bench: Bench, backlog: Backlog) -> Table:
+    settings = drain(bench, backlog, baseline(bench.baseline), checked=False).settings
+    ended: dict[str, float] = {}
+    with closing(Database(settings)) as database, started(OURS, settings) as [worker]:
+        while phase := _phase(database):
+            worker.check_alive()
+            ended[phase] = time.perf_counter() - worker.began
+            if ended[phase] > 600:
+                raise worker.failure(f"stalled while {phase}")
+            time.sleep(0.05)
+        with settler(OURS, settings) as judge:
+            judge.wait_for(settling.SETTLED)
+        settled = time.perf_counter() - worker.began
+    # The baseline's scored events lack fields that ratings now use, unless the upgrade sends anew.
+    reviews = list(backlog.replay())
+    OURS.check(settings, reviews, Model.load().score(reviews))
+    return Table(
+        f"Upgrading the baseline's {backlog.live:,} reviews",
+        [
+            *(figure(f"End of {phase}", at, "s") for phase, at in ended.items()),
+            figure("Settled", settled, "s"),
+        ],
+        "From the start of one worker. New reviews wait until the end of copying.",
+    )
+
+
+def _phase(database: Database) -> str | None:
+    try:
+        stored = read_settings(database)
+    except NotUpgraded:
+        return "starting"
+    return stored and stored.upgrade
