@@ -98,7 +98,9 @@ def _prepare(bench: Bench) -> None:
     from benchmarks.builds import OURS, baseline
     from benchmarks.draining import drain
     from benchmarks.peers.training import fit_fairstars, fit_strong, fit_usual, trained
+    from offline.tagger import load_tagger
 
+    load_tagger()
     for corpus in bench.corpora:
         trained(corpus, fit_strong)
     trained(bench.corpus, fit_usual)

@@ -90,12 +90,14 @@ class Corpus:
             yield replace(review, business_id=HEAVY_BUSINESS) if i % 2 else review
 
     def heavy(self, by_user: int, of_business: int) -> Iterator[Review]:
-        """One user's reviews of different businesses, spread among the reviews of one business."""
-        count = by_user + of_business
+        """One user's reviews of different businesses, one business's reviews, and some others."""
+        count = 2 * by_user + of_business
         theirs = {i * count // by_user for i in range(by_user)}
         for i, review in enumerate(self.grown(count)):
             if i in theirs:
                 yield replace(review, user_id=HEAVY_USER, business_id=f"b{i}")
+            elif i - 1 in theirs:
+                yield review
             else:
                 yield replace(review, business_id=HEAVY_BUSINESS)
 

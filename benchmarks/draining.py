@@ -1,7 +1,8 @@
 """Time a pipeline as it works through a preloaded topic.
 
-The clock starts at the first scored event, so that no pipeline's start-up counts, and neither do
-the reviews scored by then. It stops when Kafka has the last one and every rating has settled.
+The clock starts when a worker is given partitions, so that no start-up counts. It stops when Kafka
+has the last scored event and every rating has settled. For a peer that does not log the former,
+it starts at the first scored event, and leaves out the reviews that were scored by then.
 """
 
 import time
@@ -15,7 +16,7 @@ import psutil
 from benchmarks import settling
 from benchmarks.bench import Backlog, Bench
 from benchmarks.builds import OURS, Pipeline
-from benchmarks.peers.store import OUTDATED
+from benchmarks.peers.store import outdated_key
 from benchmarks.processes import ASSIGNED, HERE, Child, cpu_seconds, megabytes
 from benchmarks.tables import Row
 from benchmarks.verifying import expect, verify
@@ -69,7 +70,7 @@ class Run:
             "Redis bytes": self.redis_bytes,
             "Slowest call ms": max(self.slow_calls_ms, default="under 0.5"),
             "Calls over 10 ms": sum(ms > 10 for ms in self.slow_calls_ms),
-        }
+        } | ({"Note": "rebalanced"} if self.logs.count(ASSIGNED) > self.workers else {})
 
 
 def drain(
@@ -108,7 +109,7 @@ def drain(
 
         def settled() -> bool:
             if not judge:
-                return not nodes[0].exists(OUTDATED)
+                return not nodes[0].exists(outdated_key(settings))
             judge.check_alive()
             return settling.SETTLED in judge.log
 
@@ -117,10 +118,10 @@ def drain(
             used = [sum(map(cpu_seconds, group)) for group in groups]
             return [time.perf_counter(), *used[:-1], used[-1] - ended]
 
-        if workers > 1:
-            for child in children:
-                child.wait_for(ASSIGNED)
-        first = _await(scored, children)
+        _await(lambda: any(ASSIGNED in child.log for child in children) or scored(), children)
+        first = scored()
+        if first > total / 2:
+            raise RuntimeError(f"{total:,} reviews are too few to time {pipeline.name}")
         del memory[:-1]
         before = clocks()
         _follow(scored, first, backlog.reviews, children)
@@ -128,13 +129,11 @@ def drain(
         _await(settled, children)
         after = clocks()
         seconds, *cpu = (now - then for now, then in zip(after, before, strict=True))
-        if first > total / 2 and not bench.is_quick:
-            raise RuntimeError(f"{total:,} reviews are too few to time {pipeline.name}")
 
         slow = [entry["duration"] / 1000 for node in nodes for entry in node.slowlog_get(-1)]
         for node in nodes:
             node.slowlog_reset()
-        timed = max(total - first, 1)
+        timed = total - first
         run = Run(
             settings,
             workers,

@@ -8,7 +8,7 @@ class Sizes:
     repeats: int = 1
     warm_up: int = 40_000
     backlog: int = 150_000
-    baseline_cluster: int = 30_000
+    baseline_cluster: int = 40_000
     peer_a: int = 600
     model: int = 20_000
     latency_seconds: int = 10

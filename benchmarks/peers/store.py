@@ -19,14 +19,19 @@ from fairstars.events import ScoredReview
 from fairstars.settings import Settings
 from fairstars.store.database import pages
 
-OUTDATED = "outdated"
 _REVIEWS_A_CALL, _USERS_A_CALL = 500, 200
 _pack = msgspec.msgpack.Encoder().encode
+
+
+def outdated_key(settings: Settings) -> str:
+    """The set of users who await the sweep."""
+    return f"{settings.redis_prefix}:outdated"
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         self._prefix = settings.redis_prefix
+        self._seen, self._outdated = f"{self._prefix}:seen", outdated_key(settings)
         self._redis = Redis.from_url(settings.redis_url)
         self._script = self._redis.register_script(Path(__file__).with_suffix(".lua").read_text())
 
@@ -39,10 +44,12 @@ class Store:
     def sweep(self) -> bool:
         """Bring some users' businesses up to date, and say whether others are left."""
         self._call(_columns([]), _USERS_A_CALL)
-        return bool(self._redis.exists(OUTDATED))
+        return bool(self._redis.exists(self._outdated))
 
     def _call(self, columns: bytes, users: int) -> list[int]:
-        return self._script(["seen", OUTDATED], [self._prefix, K, M, PRIOR, users, columns])
+        return self._script(
+            [self._seen, self._outdated], [self._prefix, K, M, PRIOR, users, columns]
+        )
 
 
 def _columns(reviews: Sequence[ScoredReview]) -> bytes:

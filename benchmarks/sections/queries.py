@@ -1,4 +1,4 @@
-"""Every query, through the client and HTTP, of a usual and of a very large business and user."""
+"""Every query, through the client and HTTP, of an ordinary and of a very large business and user."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -36,7 +36,7 @@ def measure(bench: Bench) -> Iterator[Table]:
         [host] = re.findall(r"http://([^/ ]+)", address.read_text())
         businesses = sorted(client.all_ratings(), key=lambda rating: rating.count)
         users = sorted(client.all_users(), key=lambda user: user.count)
-        business, user = businesses[len(businesses) // 2], users[len(users) // 2]
+        business, user = businesses[-2], users[-2]
         ids = [rating.business_id for rating in businesses[:1000]]
         expect("`Client.ratings`", len(client.ratings(ids)), len(ids))
 
@@ -85,8 +85,8 @@ def measure(bench: Bench) -> Iterator[Table]:
     yield Table(
         "Queries, in milliseconds",
         rows,
-        f"The median of {_REPEATS} calls; a command runs once. The usual business has "
-        f"{business.count} reviews, and the usual user {user.count}. HTTP caches the leaderboards.",
+        f"The median of {_REPEATS} calls; a command runs once. The smaller business has "
+        f"{business.count} reviews, and the user {user.count}. HTTP caches the leaderboards.",
     )
 
 

@@ -48,13 +48,15 @@ def _rescoring(bench: Bench, backlog: Backlog) -> Table:
             verify(given, backlog.replay(), OURS.check)
         previous = given
     *_, idle, k, full = seconds.values()
+    rows = [figure(name, took, "s") for name, took in seconds.items()]
+    rows.append(figure("Another k against another model", full / k, "x faster"))
+    if k > idle * 1.1:  # A smaller difference is noise.
+        rows.append(
+            figure("The same, less start-up", (full - idle) / (k - idle), "x faster", least=5)
+        )
     return Table(
         f"Passes over {backlog.live:,} stored reviews",
-        [
-            *(figure(name, took, "s") for name, took in seconds.items()),
-            figure("Another k against another model", full / k, "x faster"),
-            figure("The same, less start-up", (full - idle) / (k - idle), "x faster", least=5),
-        ],
+        rows,
         "Wall time of each command, with no worker running.",
     )
 
