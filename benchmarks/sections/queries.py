@@ -1,4 +1,4 @@
-"""Every query, through the client and HTTP, of an ordinary and of a very large business and user."""
+"""Every query, through the client and HTTP, on ordinary and on very large businesses and users."""
 
 import re
 from collections.abc import Callable, Iterator
