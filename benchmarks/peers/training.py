@@ -22,15 +22,16 @@ from benchmarks.peers import features
 from benchmarks.processes import CACHE, FAIRSTARS, run
 from fairstars.events import Review
 from fairstars.model import Model
+from fairstars.model.folder import STARTER
 from fairstars.settings import Settings
 
 _FEWEST_VOTED = 500
 
 
 def trained(corpus: Corpus, fit: Callable[[Sequence[Review], Path], None]) -> Path:
-    """The folder that `fit` filled. It is cached by the file's content and the training code."""
+    """The folder that `fit` filled, cached by the file, the starter model and the training code."""
     key = hashlib.sha256()
-    for path in (corpus.file, Path(__file__), Path(features.__file__)):
+    for path in (corpus.file, STARTER / "manifest.json", Path(__file__), Path(features.__file__)):
         with path.open("rb") as content:
             key.update(hashlib.file_digest(content, "sha256").digest())
     folder = CACHE / key.hexdigest()[:16] / fit.__name__
