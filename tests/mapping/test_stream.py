@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -82,6 +83,14 @@ def test_an_unchanged_text_is_found_in_any_order_and_any_batches(settings):
         for batch in batches:
             events = steps.store(batch)
             assert batch[-1] is not last or events[-1].text == TEXT
+
+
+def test_a_placeholder_in_an_unwrapped_row_is_no_text(settings):
+    lines = (Path(__file__).with_name("cases") / "debezium-toast.tsv").read_bytes().splitlines()
+    lines.append(lines[-1].replace(b"72", b"74"))
+    records = published(settings, [Outgoing(*line.split(b"\t"), partition=0) for line in lines])
+    texts = [review.text for review in Steps(settings).store(records)]
+    assert texts[3:] == [TEXT, "Awful, I want a refund.", None]
 
 
 def test_a_ten_point_stream_stops_before_its_low_marks_give_a_rating(settings):
