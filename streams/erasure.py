@@ -143,7 +143,7 @@ def _heads(database: Database, review_ids: Collection[str]) -> dict[str, ReviewH
 
 def _standing(database: Database, review_ids: Collection[str]) -> dict[str, bytes | None]:
     heads = _heads(database, review_ids).items()
-    return dict.fromkeys(review_ids) | {id: head.version for id, head in heads if any(head.version)}
+    return dict.fromkeys(review_ids) | {id: head.version for id, head in heads if head.generation}
 
 
 def versions_by(database: Database, user_id: str, review_ids: Collection[str]) -> _Versions:

@@ -14,6 +14,8 @@ from fairstars.store.database import Database
 from fairstars.store.layout import FORMAT
 from fairstars.store.session import swap
 
+_LARGE = 20_000  # reviews
+
 
 class _Format(Struct):
     format: int
@@ -90,9 +92,9 @@ class StoredSettings(Struct, frozen=True):
         now, fitted = self.formula, calibrated(self.settings.formula, site)
         old = Calibration(now.site_mean, now.site_residual)
         new = Calibration(fitted.site_mean, fitted.site_residual)
-        # A mean that hovers at a rounding boundary would have the whole store redone each time.
+        # A mean that hovers at a rounding boundary would have a large store redone each time.
         soon = abs(site.reviews - self.calibrated_at) < site.reviews // 100
-        if new == old or (new == self.previous_calibration and soon):
+        if new == old or (new == self.previous_calibration and soon and site.reviews > _LARGE):
             return self
         return replace(
             self,

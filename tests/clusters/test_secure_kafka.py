@@ -61,12 +61,20 @@ def test_the_least_rights_on_existing_topics(cluster, settings):
 
     produce(owner, [*events, b"not json"])
     before = set(cluster.admin.list_topics())
-    with Worker(limited) as worker:
-        assert_exact(owner, events)
+    with Worker(limited) as worker, Client(owner) as client:
+        client.wait_until_settled()
+        worker.wait_for("rating changes are not being published")
         assert worker.stop() == 0
+    assert_exact(owner, events)
     fairstars(limited, "rebuild")
     assert len(records_of(owner, settings.dead_topic)) == 1
     assert set(cluster.admin.list_topics()) - before <= {"__consumer_offsets"}
+
+    cluster.admin.create_topics({settings.feed_topic: {"num_partitions": 1}})
+    cluster.allow("limited", "WRITE", "TOPIC", settings.feed_topic)
+    with Worker(limited) as worker:
+        worker.ready()
+        assert_exact(owner, events)
 
 
 def test_the_least_rights_of_an_operator(cluster, settings):

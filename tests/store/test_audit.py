@@ -2,9 +2,10 @@ import pytest
 
 from fairstars import Deletion, FairstarsError
 from fairstars.errors import RuleMismatch
-from fairstars.ratings import recompute
+from fairstars.ratings import SiteTotals, recompute
 from fairstars.store.database import Database
 from fairstars.store.keys import bucket_of, row_key
+from fairstars.store.stored_settings import NamedSettings, StoredSettings
 from fairstars.store.writing.audit import Audit
 from fairstars.store.writing.offsets import LostWrites, Span
 from fairstars.store.writing.writer import Writer
@@ -95,3 +96,16 @@ def test_state_of_a_newer_format_is_refused(settings):
     database.redis.set(database.keys.settings, '{"format": 3}')
     with pytest.raises(FairstarsError, match="format 3"):
         Writer(database, SETTINGS)
+
+
+@pytest.mark.parametrize(("reviews", "follows"), [(10_000, True), (100_000, False)])
+def test_a_mean_that_hovers_at_a_boundary_does_not_keep_a_large_store_busy(reviews, follows):
+    def site(mean, more=0):
+        return SiteTotals(reviews + more, mean * (reviews + more))
+
+    stored = StoredSettings(NamedSettings.of(SETTINGS)).recalibrated(site(3704))
+    stored = stored.recalibrated(site(3706))
+    assert stored.formula.site_mean == 3710
+    assert (stored.recalibrated(site(3704)).formula.site_mean == 3700) == follows
+    assert stored.recalibrated(site(3704, more=reviews // 50)).formula.site_mean == 3700
+    assert stored.recalibrated(site(3716)).formula.site_mean == 3720

@@ -10,7 +10,8 @@ from fairstars.store.database import Database
 from fairstars.store.keys import BUCKETS, SLOTS_A_BUCKET, Keys, row_key
 from fairstars.store.queries import Queries
 from fairstars.store.writing.writer import Writer
-from tests.rigs.store import SETTINGS, assert_leaders, scored, write
+from fairstars.versions import version
+from tests.rigs.store import SETTINGS, assert_leaders, changes, scored, write
 
 # The user `harsh` has a bias of -6.5 / (3 + 10), and `kind` has reviewed too little to have one.
 CAFE = [
@@ -149,3 +150,13 @@ def test_a_prolific_users_bias_reaches_every_business(settings):
     write(writer, [scored(f"r{n}", f"b{n}", 5, "prolific", 5) for n in range(3000)])
     write(writer, [scored(f"s{n}", f"c{n}", 5, "prolific", 3) for n in range(1100)])
     assert {rating.adjusted for rating in Queries(writer.database).all_ratings()} == {4.5}
+
+
+def test_undated_history_in_a_topics_very_first_record_counts(writer, client):
+    first = scored("r", "b", 4, "u", month=None, helpful_votes=3, total_votes=4)
+    assert not any(zeros := version(first.review, 1_800_000_000_000, 0, 0))
+    written = writer.write(changes([first], [zeros]))
+    [review] = client.most_helpful("b")
+    assert (written.biases, client.rating("b").count, review.total_votes) == ([0], 1, 4)
+    write(writer, [Deletion("r")])
+    assert len(writer.overtaken([written])) == 1

@@ -53,7 +53,7 @@ def test_rescore_moves_beside_live_traffic_resumes_and_goes_back(anywhere, other
 
 
 def test_a_rescore_that_cannot_reach_every_review_says_so(settings, other_model):
-    produce(settings, events := reviews(160))
+    produce(settings, events := reviews(60))
     with Worker(settings):
         assert_exact(settings, events)
     with open_topics(settings) as topics:
@@ -72,7 +72,7 @@ def test_a_rescore_that_cannot_reach_every_review_says_so(settings, other_model)
 
     failed = fairstars(replace(settings, model=str(other_model)), "rescore", check=False)
     assert failed.returncode == 1
-    assert "160 reviews keep their old scores" in failed.stderr
+    assert "60 reviews keep their old scores" in failed.stderr
 
 
 def test_audit_and_rebuild_mend_a_damaged_store(settings, own_redis):

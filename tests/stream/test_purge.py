@@ -267,7 +267,7 @@ def test_a_scored_event_is_purged_from_a_partition_that_its_key_has_left(setting
 def test_an_erased_persons_avro_goes_whether_or_not_it_was_refused(settings, monkeypatch):
     monkeypatch.setattr(Registry, "_load", lambda *_: AvroReader(json.dumps(REVIEW_SCHEMA)))
     erasures = Erasures(Database(settings))
-    erasures.by_user[digest(PERSON)] = [Erasure(1, digest(PERSON), time.time(), ())]
+    erasures.by_user[digest(PERSON)] = [Erasure(1, digest(PERSON), time.time(), (), "")]
 
     def kept(**changes):
         value = framed(1, avro(REVIEW_SCHEMA, THEIRS[0] | changes))

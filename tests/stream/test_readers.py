@@ -30,7 +30,7 @@ class NotUtf8(str):
 
 
 def write_scored(settings, ids, **fields):
-    values = [(id.encode(), msgspec.json.encode(scored(id, "b", 4))) for id in ids]
+    values = [(id.encode(), msgspec.json.encode(scored(id, "b", 4).score)) for id in ids]
     write_records(settings, settings.scored_topic, [Outgoing(*each, **fields) for each in values])
 
 

@@ -17,7 +17,10 @@ from fairstars.versions import event_time
 
 
 class Changes(NamedTuple):
-    """A row key and a head for each event, and the ids behind all their keys."""
+    """A row key and a head for each event, and the ids behind all their keys.
+
+    A head of generation 0 is no version of its review. A version itself may be all zeros.
+    """
 
     keys: np.ndarray
     heads: np.ndarray
@@ -38,6 +41,7 @@ class Changes(NamedTuple):
         keys, heads = row_keys("review", review_ids), blank(REVIEW, len(pairs))
         ids = dict(zip(keys, review_ids, strict=True))
         heads["version"] = [version for version, _ in pairs]
+        heads["generation"] = 1
         if rows := [row for row, (_, event) in enumerate(pairs) if isinstance(event, Review)]:
             columns = _columns([pairs[row] for row in rows], scores, ids)
             chosen = np.array(rows)
@@ -45,7 +49,8 @@ class Changes(NamedTuple):
                 heads[name][chosen] = values
         for row, (at, event) in enumerate(pairs if len(rows) < len(pairs) else ()):
             if isinstance(event, VoteCount):
-                heads["version"][row], heads["votes_version"][row] = b"", at
+                heads["version"][row], heads["generation"][row] = b"", 0
+                heads["votes_version"][row] = at
                 heads["helpful_votes"][row] = event.helpful_votes
                 heads["total_votes"][row] = event.total_votes
         return cls(np.array(keys, KEY), heads, ids, decisions)

@@ -33,12 +33,12 @@ def apply(transaction: Transaction, changes: Changes) -> list[int | None]:
         # Redis may have lost what was last announced of a business that an event names.
         transaction.ids, transaction.announced = dict(changes.ids), changes.ids
         heads = changes.heads
-        heads["generation"] = transaction.generation * (heads["version"] != b"")
+        heads["generation"] = transaction.generation * (heads["generation"] > 0)
         stale, users = pass_on(transaction, changes.keys, heads)
         bias: dict[bytes, int] = {}
         for figures in users:
             bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
-        stale &= heads["version"] != b""  # Vote counts have none.
+        stale &= heads["generation"] > 0  # Vote counts are no version of a review.
         rows = zip(stale.tolist(), heads["user"].tolist(), strict=True)
         biases = [None if is_stale else bias.get(user, 0) for is_stale, user in rows]
     if decided := [decision for _, decision in changes.decisions]:

@@ -141,7 +141,8 @@ class Writer:
         found, at = set(), 0
         for changes, biases, reached in writes:
             versions, newest = changes.heads["version"], standing[at : (at := at + len(biases))]
-            for row in ((newest > versions) & (versions != b"")).nonzero()[0].tolist():
+            replaced = (newest > versions) & (changes.heads["generation"] > 0)
+            for row in replaced.nonzero()[0].tolist():
                 partition, offset = position(versions[row : row + 1].tobytes())
                 if biases[row] is not None or offset < reached.get(partition, 0):
                     found.add(position(newest[row : row + 1].tobytes()))

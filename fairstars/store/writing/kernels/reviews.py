@@ -25,7 +25,7 @@ def merge_reviews(
             end = _note(formers, end, former)
         for at in range(starts[row], starts[row + 1]):
             change = changes[at]
-            if change.votes_version > head.votes_version:
+            if _has_newer_votes(change, head):
                 head.votes_version = change.votes_version
                 head.helpful_votes, head.total_votes = change.helpful_votes, change.total_votes
             if _is_newer(change, head):
@@ -46,6 +46,13 @@ def _is_newer(one: Any, other: Any) -> bool:
     if one.version == other.version:
         return one.generation > other.generation
     return one.version > other.version
+
+
+@register_jitable
+def _has_newer_votes(change: Any, head: Any) -> bool:
+    if change.votes_version == head.votes_version:  # All zeros is a version, and also none.
+        return change.total_votes > head.total_votes
+    return change.votes_version > head.votes_version
 
 
 @register_jitable
