@@ -13,8 +13,8 @@ from streams import metrics
 from streams.ratings_feed import RatingsFeed
 from streams.retry import persist
 
-_WAIT_US = 100_000  # Changes to a row often come in bursts, which one pass then serves.
-_PAUSE_SECONDS = 0.05
+_WAIT_US = 50_000  # Changes to a row often come in bursts, which one pass then serves.
+_LONGEST_REST_SECONDS = 30
 _IDLE_SECONDS = 0.5  # Only another process can leave a mark that this one does not expect.
 _BACKLOG = 1000
 
@@ -23,24 +23,27 @@ class Sweep:
     """Any number of workers may sweep at once, and any may die half way."""
 
     kind: OwnerKind
+    pause_seconds: float
 
-    def __init__(self, writer: Writer, is_behind: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, writer: Writer, makes_way: Callable[[], bool]) -> None:
+        """While `makes_way`, rows are still moving, and the sweep takes a twentieth of the time."""
         self._writer = writer
-        self._is_behind = is_behind
+        self._makes_way = makes_way
+        self.has_backlog = False
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
         while not stopping.is_set():
             began, writes = time.monotonic(), self._writer.writes
             work, waiting = persist(lambda: self._round(_WAIT_US), stopping)
-            # Under a backlog rows are still moving, and Redis is better spent on new reviews.
-            rested_at = began + min(20 * (time.monotonic() - began), 30)
-            if work > _BACKLOG and not self._is_behind():
+            rested_at = began + min(20 * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+            self.has_backlog = work > _BACKLOG
+            if self.has_backlog and not self._makes_way():
                 continue
-            while not stopping.wait(_PAUSE_SECONDS):
+            while not stopping.wait(self.pause_seconds):
                 now = time.monotonic()
                 due = waiting or self._writer.writes != writes or now > began + _IDLE_SECONDS
-                if due and not (self._is_behind() and now < rested_at):
+                if due and not (now < rested_at and self._makes_way()):
                     break
 
     def finish(self, seconds: float) -> None:
@@ -70,6 +73,7 @@ class Sweep:
 
 class UserSweep(Sweep):
     kind = "user"
+    pause_seconds = 0.1
 
     def _before(self, oldest_seconds: float) -> None:
         metrics.OLDEST_DIRTY.set(max(0, oldest_seconds))
@@ -83,9 +87,10 @@ class BusinessSweep(Sweep):
     """It runs apart from the users', so that no bias waits for Kafka."""
 
     kind = "business"
+    pause_seconds = 0.2
 
-    def __init__(self, writer: Writer, feed: RatingsFeed, is_behind: Callable[[], bool]) -> None:
-        super().__init__(writer, is_behind)
+    def __init__(self, writer: Writer, feed: RatingsFeed, makes_way: Callable[[], bool]) -> None:
+        super().__init__(writer, makes_way)
         self._feed = feed
 
     def _before(self, oldest_seconds: float) -> None:

@@ -32,6 +32,7 @@ class Upkeep:
         self._replay = replay
         self._rested_at = 0.0
         self.is_behind: Callable[[], bool] = lambda: False
+        self.has_work = False  # which may change every row again
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
@@ -39,7 +40,8 @@ class Upkeep:
             persist(partial(self._take_turn, stopping), stopping)
 
     def _take_turn(self, stopping: threading.Event) -> None:
-        if not upkeep_due(self._database):
+        self.has_work = bool(upkeep_due(self._database))
+        if not self.has_work:
             return
         with leased(self._database, [f"{self._database.keys.prefix}:upkeep"]) as lease:
 

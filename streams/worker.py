@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -89,8 +90,12 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
     async with open_agent(settings, model, writer) as (source, agent, survey):
         group = Group(settings, source, survey.ledger)
         upkeep.is_behind = lambda: source.lag > _BEHIND
-        users = UserSweep(writer, upkeep.is_behind)
-        businesses = BusinessSweep(writer, feed, upkeep.is_behind)
+
+        def rows_are_moving() -> bool:
+            return upkeep.is_behind() or (upkeep.has_work and time.monotonic() < writer.busy_at + 5)
+
+        users = UserSweep(writer, rows_are_moving)
+        businesses = BusinessSweep(writer, feed, lambda: rows_are_moving() or users.has_backlog)
         in_background(users.run)
         in_background(businesses.run)
         app = BatchApp(settings.group, source, agent.process, end)
