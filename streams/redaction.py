@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from fairstars.copies import Original
-from fairstars.errors import InvalidEvent
-from fairstars.events import DeadLetter, Event, Review, VoteCount, encode_event
+from fairstars.errors import FairstarsError, InvalidEvent
+from fairstars.events import DeadLetter, Event, Review, ReviewEvent, VoteCount, encode_event
 from fairstars.mapping.names import MEANINGS, plain
 from fairstars.moderation import decision_record, read_decision
 from fairstars.publishing import votes_key
@@ -33,7 +33,10 @@ class Redaction:
     def __init__(self, settings: Settings, erasures: Erasures) -> None:
         self.unreadable: set[Position] = set()
         self._settings, self._erasures = settings, erasures
-        self._decoder = stored_decoder(Database(settings))
+        self._decoder = stored_decoder(database := Database(settings))
+        self._mapping_lost = not (
+            self._decoder.mapping or database.ask("EXISTS", database.keys.settings)
+        )
         chosen = self._decoder.mapping.columns
         self._meanings = {
             name: field
@@ -43,6 +46,11 @@ class Redaction:
 
     def of_event(self, record: Any) -> Any:
         """A delete takes an erased review's place, or a replay would revive the one before it."""
+        if self._mapping_lost and self._needs_mapping(record):
+            raise FairstarsError(
+                "Redis does not hold the workers' mapping, so the authors of the site's own rows "
+                "are unknown: start a worker, and run this again"
+            )
         try:
             event, version = self._decoder.read(record)
         except InvalidEvent:
@@ -75,6 +83,16 @@ class Redaction:
         cut = Original(letter.topic, *at, letter.timestamp, letter.key, letter.value)
         event = read_positions(self._settings, [at] if letter.truncated else []).get(at, cut)
         return record if self.of_event(event) is event else None
+
+    def _needs_mapping(self, record: Any) -> bool:
+        with suppress(InvalidEvent):
+            row = self._decoder.unwrap(record).row
+            ours = "fairstars" in row or row.keys() <= {
+                *ReviewEvent.__struct_fields__,
+                "fairstars_event",
+            }
+            return len(row) > 2 and not (ours or "user_id" in self._decoder.columns(row))
+        return False
 
     def _without_before(self, record: Any) -> Any:
         """An update may have taken a review from an erased user, whose row is still in `before`."""

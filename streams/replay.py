@@ -89,7 +89,8 @@ def finish(settings: Settings, model: Model, stored: StoredSettings, progress: P
     if left:
         raise FairstarsError(
             f"{left:,} reviews keep their old scores, because {settings.topic} no longer holds "
-            "them or they need FAIRSTARS_REGISTRY_URL. Publish them again, and repeat this command."
+            "them, this mapping does not read them, or they need FAIRSTARS_REGISTRY_URL. Publish "
+            "them again, and repeat this command."
         )
     with open_topics(settings) as topics:
         if stored.replaying and (missing := Ledger(writer.database).missing(topics)):

@@ -73,6 +73,10 @@ class RowReader:
             return Unpublished(gone.review_id, gone.created_at, gone.updated_at, gone.backfill)
 
         if "business_id" not in fields:
+            if "business_id" not in columns and stars is not None:
+                raise Unreadable(
+                    "`business_id` is required: name it with --column business_id=NAME"
+                )
             fields["business_id"] = read_id(cell(column("business_id")))
         fields["stars"] = self._scale.stars(stars)
         fields["user_id"] = person(read_id(cell(column("user_id"))))

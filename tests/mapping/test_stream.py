@@ -133,6 +133,12 @@ def test_a_purge_finds_an_erased_user_in_a_mapped_column_and_in_before(settings)
     assert json.loads(kept.value)["after"]["who"] == "u1"
 
 
+def test_a_purge_stops_rather_than_guess_a_mapping_that_redis_has_lost(settings):
+    redaction = Redaction(settings, Erasures(Database(settings)))
+    with pytest.raises(FairstarsError, match="start a worker"):
+        redaction.of_event(Original("t", 0, 0, 1, b"1", change(1).value))
+
+
 def test_every_reader_follows_the_workers_mapping_until_a_rebuild_changes_it(settings):
     options = ["--column", "user_id=who", "--column", "text=avis", "--where", "status=live"]
     published(settings, [change(1), change(2, rating=1), change(3, status="held"), change(4)])
