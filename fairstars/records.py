@@ -18,6 +18,7 @@ from fairstars.versions import Position
 
 _PATIENCE_SECONDS = 20
 _NEARBY = 500  # Reading through this many records costs less than another fetch.
+_RECORDS_A_POLL = 16  # Each may have 2 MiB, however little of the fetch it took.
 _UNANSWERED_BYTES = 16_000_000
 # For a client that lives for a moment. A new one waits out the backoff before it asks for a
 # topic's metadata, and closing waits for the last fetch.
@@ -71,7 +72,7 @@ def _read(consumer: KafkaConsumer, place: TopicPartition, start: int, end: int) 
     reached, progressed, most = start, time.monotonic(), 1
     while reached < end:
         # Parsing is the cost, and some callers stop after a few records.
-        records, most = consumer.poll(200, most).get(place, ()), min(8 * most, 2000)
+        records, most = consumer.poll(200, most).get(place, ()), min(8 * most, _RECORDS_A_POLL)
         yield from (record for record in records if start <= record.offset < end)
         if (position := consumer.position(place, 1000) or reached) != reached:
             reached, progressed = position, time.monotonic()

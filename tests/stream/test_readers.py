@@ -2,6 +2,7 @@
 
 import json
 import time
+import tracemalloc
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -12,12 +13,13 @@ from kafka.protocol.producer import ProduceRequest
 
 from fairstars import Client, Deletion, Review
 from fairstars.events import DeadLetter, decode_event
-from fairstars.records import Outgoing, open_consumer, read_positions, write_records
+from fairstars.records import Outgoing, open_consumer, read_positions, read_ranges, write_records
 from fairstars.topics import ensure_topics, open_topics
 from fairstars.versions import Position, version_of
 from fairstars_app.web.sampling import Sampler
 from streams.dead_topic import DeadTopic
 from streams.erasure import erase
+from tests.backlog import publish_large
 from tests.rigs.reviews import records_of, reviews
 from tests.rigs.store import scored
 
@@ -123,3 +125,15 @@ def test_produce_requests_fit_event_hubs(settings, monkeypatch):
         assert 500_000 < max(sizes) <= 1_046_528
         client.publish(json.loads(REVIEW) | {"text": "x" * 2_000_000})
     assert max(sizes) > 2_000_000
+
+
+def test_large_records_that_follow_small_ones_are_not_all_held_at_once(settings):
+    ensure_topics(settings)
+    write_records(settings, settings.topic, [Outgoing(None, REVIEW, partition=0)] * 600)
+    publish_large(settings, 80)
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in read_ranges(settings, settings.topic, [(0, 0, 680)])) == 680
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
