@@ -60,6 +60,11 @@ def erased(version: bytes) -> bytes:
     return (int.from_bytes(version) | _ERASED).to_bytes(_BYTES)
 
 
+def withdrawn(version: bytes) -> bytes:
+    """The version of a delete that stands only until a rebuild reads this one's record again."""
+    return (int.from_bytes(version) + (1 << 112)).to_bytes(_BYTES)
+
+
 def upgraded(stored: bytes, now_ms: int) -> bytes:
     """Today's version for one of store format 1, in which a stated time had no limit.
 

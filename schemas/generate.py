@@ -32,6 +32,7 @@ _IF_A_REVIEW = {
         "required": ["business_id", "stars"],
     },
 }
+_OWN_FORM = {"fairstars_event": {"const": 1, "description": "No mapping applies to this event."}}
 _AVRO_TIME = {"type": "long", "logicalType": "timestamp-millis"}
 _AVRO_NAMES = {
     inspect.BoolType: "boolean",
@@ -45,9 +46,10 @@ _AVRO_NAMES = {
 def json_schema(event: type) -> dict[str, Any]:
     # Draft 7, with the event at the top, is the form that the most registries and tools read.
     _, definitions = msgspec.json.schema_components([event], ref_template="#/definitions/{name}")
-    schema = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    schema: dict[str, Any] = {"$schema": "http://json-schema.org/draft-07/schema#"}
     schema |= definitions.pop(event.__name__)
     if event is ReviewEvent:
+        schema["properties"] = schema["properties"] | _OWN_FORM
         return schema | _IF_A_REVIEW
     return schema | ({"definitions": definitions} if definitions else {})
 

@@ -15,6 +15,7 @@ from fairstars.store.writing.writer import Writer, Written
 from streams import metrics
 from streams.dead_letters import DeadLetters
 from streams.retry import persist, persist_async
+from streams.scale_guard import WrongScale, withdraw
 from streams.scoring import Decoded, Scored, Scorer
 from streams.sink import Record, Sink
 from streams.source import Batch, Source
@@ -103,15 +104,21 @@ class Agent:
     async def _score(self, records: Sequence[Any], spans: Sequence[Span] = ()) -> Scored:
         if self._scorer.erasures.due(spans):
             await self._aside(self._scorer.erasures.refresh)
-        if self._scorer.scale.due():
-            await self._aside(self._scorer.scale.check)
 
         async def attempt() -> Decoded:
             return self._scorer.decode(records)
 
         decoded = await persist_async(attempt)
-        if decoded.lacking or decoded.off_scale:
-            await self._in_redis(self._scorer.complete, decoded, records)  # after earlier writes
+        try:
+            if self._scorer.scale.due():
+                await self._aside(self._scorer.scale.check)
+            if decoded.lacking or decoded.off_scale:
+                await self._in_redis(
+                    self._scorer.complete, decoded, records
+                )  # after earlier writes
+        except WrongScale:
+            await self._in_redis(withdraw, self._writer)
+            raise
         return self._scorer.score(decoded)
 
     def _in_redis(self, call: Callable[..., _Result], *arguments: Any) -> "asyncio.Future[_Result]":

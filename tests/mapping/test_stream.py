@@ -93,18 +93,22 @@ def test_a_placeholder_in_an_unwrapped_row_is_no_text(settings):
     assert texts[3:] == [TEXT, "Awful, I want a refund.", None]
 
 
-def test_a_ten_point_stream_stops_before_its_low_marks_give_a_rating(settings):
-    settings = replace(settings, where="status=live")
-    marks = [10, 9, 9, 8, 10, 8, 7, 9, 4, 5]
-    records = published(settings, [change(n, rating=mark) for n, mark in enumerate(marks)])
-    with pytest.raises(FairstarsError, match="--scale 1-10"):
-        for record in records:
-            Steps(settings).store([record])
-    with pytest.raises(FairstarsError, match="--scale 1-10"):
-        Steps(settings).scorer.scale.check()
-    [check] = mapping_checks(Database(settings))
-    assert (check.level, "--scale 1-10" in check.detail) == ("problem", True)
-    assert Client(settings).rating("b") is None
+def test_a_ten_point_stream_stops_and_its_low_marks_give_no_rating(settings):
+    marks = [4, 5, 10, 9, 9, 8, 10, 8, 7, 9]
+    records = [change(n, rating=mark) for n, mark in enumerate(marks)]
+    with Client(settings) as client:
+        with Worker(settings) as worker:
+            published(settings, records[:2])
+            eventually(lambda: client.rating("b"))
+            published(settings, records[2:])
+            assert worker.process.wait(60) == 1
+        assert client.rating("b") is None
+        [check] = mapping_checks(Database(settings))
+        assert (check.level, "--scale 1-10" in check.detail) == ("problem", True)
+        with pytest.raises(FairstarsError, match="--scale 1-10"):
+            Steps(settings).scorer.scale.check()
+        fairstars(settings, "rebuild", "--scale", "1-10")
+        assert (client.rating("b").count, client.rating("b").raw) == (10, 4.067)
 
 
 def test_a_few_bad_marks_stop_no_stream_but_thumbs_do(settings):
