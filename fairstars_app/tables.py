@@ -15,7 +15,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits:
 
     def show(value: object) -> str:
         if isinstance(value, float):
-            return f"{value:.{digits}f}"
+            return f"{value:z.{digits}f}"
         if isinstance(value, int):
             return f"{value:,}"
         return "-" if value is None else printable(str(value))

@@ -12,9 +12,9 @@ from fairstars_app.tables import print_json_lines, print_table
 
 _PUBLISHED = "Published. It takes effect once a worker has read it."
 _OPTIONS = (
-    click.option("--review", metavar="ID", help="One review."),
-    click.option("--user", metavar="ID", help="A user's reviews, later ones too."),
-    click.option("--business", metavar="ID", help="A business's reviews of some days."),
+    click.option("--review", metavar="ID", multiple=True, help="A review. Repeat it for more."),
+    click.option("--user", metavar="ID", multiple=True, help="A user's reviews, later ones too."),
+    click.option("--business", metavar="ID", multiple=True, help="Its reviews of some days."),
     click.option("--from", "first_day", metavar="DAY", help="The first day, as 2026-01-31 (UTC)."),
     click.option("--to", "last_day", metavar="DAY", help="The last day, which is included."),
     click.option("--reason", help="Kept in the list of decisions."),
@@ -28,24 +28,29 @@ def _decision(command: Callable[..., None]) -> click.Command:
     return click.command()(command)
 
 
+def _decide(action: str, settings: Settings, options: dict[str, Any]) -> None:
+    from fairstars.client import Client
+
+    given = {kind: ids for kind in ("review", "user", "business") if (ids := options.pop(kind))}
+    if len(given) != 1:
+        raise click.UsageError("give one of --review, --user and --business")
+    [(kind, ids)] = given.items()
+    with Client(settings) as client:
+        for id in ids:
+            getattr(client, action)(**{kind: id}, **options)
+    click.echo(_PUBLISHED)
+
+
 @_decision
-def hide(settings: Settings, **subject: Any) -> None:
+def hide(settings: Settings, **options: Any) -> None:
     """Take reviews out of every figure, list and bias, until they are restored."""
-    from fairstars.client import Client
-
-    with Client(settings) as client:
-        client.hide(**subject)
-    click.echo(_PUBLISHED)
+    _decide("hide", settings, options)
 
 
 @_decision
-def restore(settings: Settings, **subject: Any) -> None:
+def restore(settings: Settings, **options: Any) -> None:
     """Count hidden reviews again. For a business's days, also accept a surge as real."""
-    from fairstars.client import Client
-
-    with Client(settings) as client:
-        client.restore(**subject)
-    click.echo(_PUBLISHED)
+    _decide("restore", settings, options)
 
 
 @click.command()

@@ -154,7 +154,8 @@ def test_a_prolific_users_bias_reaches_every_business(settings):
 
 def test_undated_history_in_a_topics_very_first_record_counts(writer, client):
     first = scored("r", "b", 4, "u", month=None, helpful_votes=3, total_votes=4)
-    assert not any(zeros := version(first.review, 1_800_000_000_000, 0, 0))
+    zeros = version(first.review, 1_800_000_000_000, 0, 0)
+    assert not any(zeros)
     written = writer.write(changes([first], [zeros]))
     [review] = client.most_helpful("b")
     assert (written.biases, client.rating("b").count, review.total_votes) == ([0], 1, 4)

@@ -56,8 +56,7 @@ def test_decisions_hold_in_any_order_through_a_flush_and_a_rebuild(settings, own
         assert r"paid \x1b[2J" in fairstars(settings, "decisions").stdout
 
         fairstars(settings, "restore", "--user", "u1")
-        for review in ("r7", "r500"):
-            client.restore(review=review)
+        fairstars(settings, "restore", "--review", "r7", "--review", "r500")
         assert_exact(
             settings,
             events,

@@ -1,7 +1,7 @@
 // One business: its rating, why that moved, its stars and its most helpful reviews.
 
 import { get } from "./api.js";
-import { starBars, swing } from "./charts.js";
+import { starBars } from "./charts.js";
 import { advice, card, h, link, stat, table } from "./dom.js";
 import { change, count, day, percent, plural, stars } from "./figures.js";
 import { paged, panel } from "./panels.js";
@@ -29,10 +29,8 @@ function why({ business_id: id, raw, adjusted }) {
     // Each effect is the difference of two rounded figures, so that they add up as shown.
     const figures = [rating.raw, ...steps.map((step) => step.result)].map(stars);
     const rows = steps.map((step, i) => ({ ...step, effect: figures[i + 1] - figures[i] }));
-    const largest = Math.max(0.01, ...rows.map((row) => Math.abs(row.effect)));
     return table([
       ["Step", "name", (row) => [h("strong", STEPS[row.cause]), h("div.quiet", row.detail)]],
-      ["", "chart", (row) => swing(row.effect, largest)],
       ["Effect", "number", (row) => change(row.effect)],
     ], rows);
   }

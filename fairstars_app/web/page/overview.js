@@ -15,7 +15,7 @@ export function overview() {
   const setter = (cells) => (...values) =>
     cells.forEach((cell, i) => fill(cell, values[i] == null ? "–" : count(values[i])));
   return [
-    title("Ratings, without their reviewers’ bias"),
+    title("Ratings, adjusted for bias, age and surges"),
     h("p.lead", "Some people give three stars to a meal they loved. Fairstars reads what each " +
       "reviewer wrote, learns how they rate, and takes that out."),
     h("dl.stats", names.map((name, i) => stat(name, totals[i]))),
@@ -40,7 +40,7 @@ function businesses() {
     });
   return card(
     "Businesses",
-    [h("span.key.raw"), "raw mean", h("span.key.adjusted"), "adjusted for bias"],
+    [h("span.key.raw"), "raw mean", h("span.key.adjusted"), "adjusted"],
     choice({
       "Top ranked": board("top", "A business with few reviews is ranked nearer the average.",
         `No business has a rating yet. ${START}`),
