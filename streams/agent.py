@@ -113,9 +113,8 @@ class Agent:
             if self._scorer.scale.due():
                 await self._aside(self._scorer.scale.check)
             if decoded.lacking or decoded.off_scale:
-                await self._in_redis(
-                    self._scorer.complete, decoded, records
-                )  # after earlier writes
+                # The store's thread comes to this after every earlier write.
+                await self._in_redis(self._scorer.complete, decoded, records)
         except WrongScale:
             await self._in_redis(withdraw, self._writer)
             raise
