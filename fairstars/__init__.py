@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from fairstars.errors import InvalidEvent as InvalidEvent
     from fairstars.errors import Unavailable as Unavailable
     from fairstars.events import Deletion as Deletion
+    from fairstars.events import RatingEvent as RatingEvent
     from fairstars.events import Review as Review
     from fairstars.events import ScoredReview as ScoredReview
+    from fairstars.events import Unrated as Unrated
     from fairstars.events import VoteCount as VoteCount
     from fairstars.model import Model as Model
     from fairstars.ratings import Rating as Rating
@@ -25,7 +27,7 @@ _HOMES = {
     "async_client": ("AsyncClient",),
     "client": ("Client",),
     "errors": ("FairstarsError", "InvalidEvent", "Unavailable"),
-    "events": ("Deletion", "Review", "ScoredReview", "VoteCount"),
+    "events": ("Deletion", "RatingEvent", "Review", "ScoredReview", "Unrated", "VoteCount"),
     "model": ("Model",),
     "ratings": ("Rating", "UserBias"),
     "settings": ("Settings",),

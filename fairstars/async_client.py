@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from fairstars.client import Client
-from fairstars.events import Deletion, ScoredReview
+from fairstars.events import Deletion, RatingEvent, ScoredReview, Unrated
 from fairstars.settings import Settings
 
 _Arguments = ParamSpec("_Arguments")
@@ -65,7 +65,7 @@ class AsyncClient:
     lag = _awaitable(Client.lag)
     wait_until_settled = _awaitable(Client.wait_until_settled)
 
-    async def scored(
+    def scored(
         self,
         *,
         from_start: bool = False,
@@ -74,10 +74,25 @@ class AsyncClient:
         timeout: float | None = None,
     ) -> AsyncIterator[ScoredReview | Deletion]:
         """As `Client.scored`, counting from the first step of the loop."""
-        from fairstars.following import Feed
+        return self._follow("scored", from_start, last, group, timeout)
+
+    def rating_changes(
+        self,
+        *,
+        from_start: bool = False,
+        last: int = 0,
+        group: str | None = None,
+        timeout: float | None = None,
+    ) -> AsyncIterator[RatingEvent | Unrated]:
+        """As `Client.rating_changes`, counting from the first step of the loop."""
+        return self._follow("ratings", from_start, last, group, timeout)
+
+    async def _follow(self, output: str, *options: Any) -> AsyncIterator[Any]:
+        from fairstars.following import Feed, Output
 
         run = functools.partial(asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1))
-        feed = await run(Feed, self.blocking.settings, from_start, last, group, timeout)
+        settings = self.blocking.settings
+        feed = await run(Feed, settings, getattr(Output, output)(settings), *options)
         try:
             while (events := await run(feed.poll)) is not None:
                 for event in events:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fairstars.answers import BusinessReview, Order
 from fairstars.errors import Unavailable
-from fairstars.events import Deletion, ScoredReview, VoteCount
+from fairstars.events import Deletion, RatingEvent, ScoredReview, Unrated, VoteCount
 from fairstars.moderation import Decision
 from fairstars.settings import Settings
 from fairstars.store.database import Database
@@ -125,9 +125,24 @@ class Client(Queries):
         as handled once the next is asked for. A group with no offsets begins at the start, unless
         `last` is given. It ends after `timeout` seconds with no event.
         """
-        from fairstars.following import Feed
+        from fairstars.following import Feed, Output
 
-        return Feed(self.settings, from_start, last, group, timeout).events()
+        output = Output.scored(self.settings)
+        return Feed(self.settings, output, from_start, last, group, timeout).events()
+
+    def rating_changes(
+        self,
+        *,
+        from_start: bool = False,
+        last: int = 0,
+        group: str | None = None,
+        timeout: float | None = None,
+    ) -> Generator[RatingEvent | Unrated, None, None]:
+        """Each business's rating whenever it changes, or Unrated; otherwise as `scored`."""
+        from fairstars.following import Feed, Output
+
+        output = Output.ratings(self.settings)
+        return Feed(self.settings, output, from_start, last, group, timeout).events()
 
     def most_helpful(
         self,

@@ -128,6 +128,13 @@ class RatingEvent(Struct, gc=False):
     cause: Annotated[str, Meta(description="review, bias, moderation, settings or repair.")]
 
 
+class Unrated(Struct, gc=False):
+    """A tombstone in the topic of rating changes: the business has no live review."""
+
+    business_id: str
+    deleted: bool = True
+
+
 class DeadLetter(Struct):
     """A refused event: where it stood, why it was refused, and its bytes (base64 in JSON)."""
 

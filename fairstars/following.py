@@ -1,23 +1,47 @@
-"""Follow the scored topic."""
+"""Follow scored reviews, or rating changes."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
-from typing import Any
+from heapq import nlargest
+from typing import Any, NamedTuple, Self
 
 import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import CommitFailedError, RebalanceInProgressError
 
 from fairstars.errors import FairstarsError
-from fairstars.events import Deletion, ScoredReview
+from fairstars.events import Deletion, RatingEvent, ScoredReview, Unrated
 from fairstars.kafka import kafka_errors
-from fairstars.records import open_consumer
+from fairstars.records import open_consumer, read_ranges
 from fairstars.settings import Settings
 from fairstars.topics import open_topics
 
-_decode = msgspec.json.Decoder(ScoredReview).decode
 _TURN_SECONDS = 1  # A group commits and polls this often, however slowly events are handled.
+
+
+class Output(NamedTuple):
+    """A topic that workers write: its events, and what stands for a tombstone's key."""
+
+    topic: str
+    kind: Any
+    tombstone: Callable[[str], Any]
+
+    @classmethod
+    def scored(cls, settings: Settings) -> Self:
+        return cls(settings.scored_topic, ScoredReview, Deletion)
+
+    @classmethod
+    def ratings(cls, settings: Settings) -> Self:
+        return cls(settings.feed_topic, RatingEvent, Unrated)
+
+    def event(self, record: Any) -> Any:
+        try:
+            if record.value is None:
+                return self.tombstone(record.key.decode())
+            return msgspec.json.decode(record.value, type=self.kind)
+        except msgspec.DecodeError as error:
+            raise FairstarsError(f"the topic {self.topic} holds something else: {error}") from None
 
 
 class Feed:
@@ -26,12 +50,14 @@ class Feed:
     def __init__(
         self,
         settings: Settings,
+        output: Output,
         from_start: bool = False,
         last: int = 0,
         group: str | None = None,
         timeout: float | None = None,
     ) -> None:
-        offsets = _starting_offsets(settings, from_start, last, group)
+        offsets = _starting_offsets(settings, output.topic, from_start, last, group)
+        self._output = output
         self._settings, self._group, self._timeout = settings, group, timeout
         self._handled: dict[TopicPartition, int] = {}
         self._uncommitted: dict[TopicPartition, int] = {}
@@ -42,20 +68,20 @@ class Feed:
             open_consumer(settings, group_id=group, session_timeout_ms=10_000)
         )
         if group:
-            self._consumer.subscribe([settings.scored_topic])
+            self._consumer.subscribe([output.topic])
             # A leader that joins before it knows the partitions assigns none, and never retries.
-            self._consumer.partitions_for_topic(settings.scored_topic)
+            self._consumer.partitions_for_topic(output.topic)
         else:
             self._consumer.assign(list(offsets))
             for place, offset in offsets.items():
                 self._consumer.seek(place, offset)
 
-    def events(self) -> Generator[ScoredReview | Deletion, None, None]:
+    def events(self) -> Generator[Any, None, None]:
         with closing(self):
             while (events := self.poll()) is not None:
                 yield from events
 
-    def poll(self) -> Iterator[ScoredReview | Deletion] | None:
+    def poll(self) -> Iterator[Any] | None:
         """The events of the next moment, or None once the timeout has passed with none."""
         if self._handled or self._quiet_since is None:
             self._quiet_since = time.monotonic()
@@ -70,7 +96,7 @@ class Feed:
             return None
         return self._hand_over(fetched)
 
-    def _hand_over(self, fetched: dict[TopicPartition, Any]) -> Iterator[ScoredReview | Deletion]:
+    def _hand_over(self, fetched: dict[TopicPartition, Any]) -> Iterator[Any]:
         turn_ends = time.monotonic() + _TURN_SECONDS
         for place, records in fetched.items():
             for record in records:
@@ -78,7 +104,7 @@ class Feed:
                     self._unread[place] = record.offset
                     break
                 if record.offset >= self._uncommitted.get(place, 0):
-                    yield _event(record.key, record.value)
+                    yield self._output.event(record)
                 self._handled[place] = record.offset + 1
 
     def _commit(self) -> None:
@@ -99,12 +125,12 @@ class Feed:
 
 
 def _starting_offsets(
-    settings: Settings, from_start: bool, last: int, group: str | None
+    settings: Settings, topic: str, from_start: bool, last: int, group: str | None
 ) -> dict[TopicPartition, int]:
-    topic = settings.scored_topic
     with open_topics(settings) as topics:
         if not topics.partitions(topic):
             topics.ensure()
+            topics.ensure_feed()
         starts = topics.starts(topic)
         if not from_start:
             starts = {p: max(starts[p], end - last) for p, end in topics.ends(topic).items()}
@@ -117,8 +143,10 @@ def _starting_offsets(
     return offsets
 
 
-def _event(key: bytes, value: bytes | None) -> ScoredReview | Deletion:
-    try:
-        return Deletion(key.decode()) if value is None else _decode(value)
-    except msgspec.DecodeError as error:
-        raise FairstarsError(f"the scored topic holds something else: {error}") from None
+def latest(settings: Settings, output: Output, limit: int) -> list[Any]:
+    """The last events to have been published, the newest first. It creates nothing."""
+    with open_topics(settings) as topics:
+        starts, ends = topics.starts(output.topic), topics.ends(output.topic)
+    ranges = [(p, max(starts[p], end - limit), end) for p, end in ends.items()]
+    records = read_ranges(settings, output.topic, ranges)
+    return list(map(output.event, nlargest(limit, records, lambda r: (r.timestamp, r.offset))))

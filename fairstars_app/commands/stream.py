@@ -24,11 +24,14 @@ def worker(settings: Settings) -> None:
 
 
 @click.command()
-@click.option("--from-start", is_flag=True, help="Begin with the oldest scored review.")
+@click.option("--ratings", is_flag=True, help="Print rating changes instead.")
+@click.option("--from-start", is_flag=True, help="Begin with the oldest event.")
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many.")
 @click.option("--timeout", type=click.FloatRange(0), help="Stop after this many quiet seconds.")
 @with_settings(*KAFKA)
-def tail(settings: Settings, from_start: bool, limit: int | None, timeout: float | None) -> None:
+def tail(
+    settings: Settings, ratings: bool, from_start: bool, limit: int | None, timeout: float | None
+) -> None:
     """Print scored reviews as JSON lines, as they arrive.
 
     It begins with the last few of each partition. A delete is {"review_id": ..., "deleted": true}.
@@ -37,10 +40,10 @@ def tail(settings: Settings, from_start: bool, limit: int | None, timeout: float
     from itertools import islice
 
     from fairstars.events import Deletion
-    from fairstars.following import Feed
+    from fairstars.following import Feed, Output
 
-    printed = 0
-    with closing(Feed(settings, from_start, last=5, timeout=timeout)) as feed:
+    printed, output = 0, (Output.ratings if ratings else Output.scored)(settings)
+    with closing(Feed(settings, output, from_start, last=5, timeout=timeout)) as feed:
         while printed != limit and (events := feed.poll()) is not None:
             lines = [
                 {"review_id": e.review_id, "deleted": True} if isinstance(e, Deletion) else e

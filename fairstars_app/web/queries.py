@@ -1,13 +1,15 @@
 """The client's queries, as routes."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from cachetools.func import ttl_cache
-from fastapi import HTTPException
+from fastapi import HTTPException, Query
 
 from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.client import Client
+from fairstars.events import RatingEvent, Unrated
+from fairstars.following import Output, latest
 from fairstars.moderation import Decision
 from fairstars.ratings import Rating, UserBias
 from fairstars_app.web.parameters import (
@@ -83,6 +85,17 @@ def add_businesses(routes: Routes, client: Client) -> None:
     def many_ratings(body: PostedIds) -> dict[str, Rating]:
         """As the GET, for more ids than a URL holds."""
         return client.ratings(body.ids)
+
+    @routes.get("/rating-changes")
+    async def rating_changes(
+        limit: Annotated[int, Query(ge=1, le=100, description="Events to read.")] = 10,
+    ) -> dict[str, RatingEvent | None]:
+        """The latest rating changes by business id, the newest first. Null is a tombstone."""
+        asked = client.settings, Output.ratings(client.settings), limit
+        changes: dict[str, RatingEvent | None] = {}
+        for event in await to_thread.run_sync(latest, *asked, limiter=kafka_threads):
+            changes.setdefault(event.business_id, None if isinstance(event, Unrated) else event)
+        return changes
 
     @routes.get("/business")
     def rating(id: Id) -> Rating:

@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+from contextlib import aclosing, closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 
+import msgspec
 import pytest
 from redis import Redis
 
-from fairstars import AsyncClient, Client, InvalidEvent
+from fairstars import AsyncClient, Client, InvalidEvent, Unrated
 from fairstars.topics import ensure_topics, open_topics
 from tests.rigs.reviews import assert_exact, last_ratings, produce, records_of, reviews
 from tests.rigs.worker import Worker, eventually, fairstars
@@ -109,6 +112,19 @@ def test_a_surge_is_held_then_hidden_then_accepted_and_each_change_is_announced(
         client.hide(business="inn", first_day="2025-01-01", last_day="2025-12-31")
         client.wait_until_settled()
         assert (client.rating("inn"), last_ratings(settings)) == (None, {})
+
+        count = len(records_of(settings, settings.feed_topic))
+        with closing(client.rating_changes(from_start=True)) as changes:
+            *_, restored, gone = followed = list(islice(changes, count))
+        assert (restored.business_id, gone) == ("inn", Unrated("inn"))
+        tailed = fairstars(settings, "tail", "--ratings", "--from-start", "--limit", count).stdout
+        assert list(map(json.loads, tailed.splitlines())) == msgspec.to_builtins(followed)
+
+    async def the_last():
+        async with aclosing(AsyncClient(settings).rating_changes(last=1)) as changes:
+            return await anext(changes)
+
+    assert asyncio.run(the_last()) == gone
 
 
 def test_an_erased_user_stays_hidden_and_is_named_in_no_decision(settings, own_redis):

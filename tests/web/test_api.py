@@ -203,3 +203,11 @@ def test_texts_are_scored_while_both_servers_are_down(nothing_up):
             assert "s3cret" not in reply.text
         assert http.post("/api/score", json={"text": TEXT}).json()["phrases"]
         assert http.get("/health").json() == {"status": "ok"}
+
+
+def test_the_latest_rating_changes_are_served(http):
+    changes = answer(http, "rating-changes", limit=3)
+    assert_as_described(http, "get", "rating-changes", changes)
+    assert 1 <= len(changes) <= 3
+    for id, change in changes.items():
+        assert answer(http, "business", id=id).items() <= change.items()
