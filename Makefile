@@ -9,7 +9,7 @@ demo: install
 	.venv/bin/fairstars demo $(if $(FILE),"$(FILE)")
 
 test: install
-	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
+	.venv/bin/python -m pytest --numprocesses 3 --dist loadfile
 
 install: .venv/installed
 

@@ -14,4 +14,4 @@ class Unavailable(FairstarsError):
 
 
 class RuleMismatch(FairstarsError):
-    """Redis holds ratings made with another model or other bias settings."""
+    """Redis holds ratings made with another model, formula or mapping."""

@@ -204,6 +204,6 @@ def open_topics(settings: Settings) -> Iterator[Topics]:
 
 
 def ensure_topics(settings: Settings) -> None:
-    """Create the three topics where they are missing."""
+    """Create the topics that a worker cannot do without, where they are missing."""
     with open_topics(settings) as topics:
         topics.ensure()

@@ -35,8 +35,9 @@ def test_weak_topics_are_reported(settings):
         weak = {settings.topic: lone, settings.scored_topic: hasty}
         topics.admin.create_topics(weak, wait_for_metadata=True)
         topics.ensure()
+        topics.ensure_feed()
     found = topic_checks(settings)
-    assert [each.level for each in found] == ["warning", "warning", "ok"]
+    assert [each.level for each in found] == ["warning", "warning", "ok", "ok"]
     assert "give it 3 replicas" in found[0].detail
     assert "min.insync.replicas=2" in found[1].detail
 
