@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, get_args
 
 from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
-from fairstars.errors import FairstarsError, Unavailable
+from fairstars.errors import FairstarsError
 from fairstars.formula import Formula
 from fairstars.identities import canonical_user
 from fairstars.moderation import Decision
@@ -14,12 +14,13 @@ from fairstars.store import review_lists
 from fairstars.store.database import Database, pages
 from fairstars.store.decisions import past_decisions
 from fairstars.store.explaining import Business
+from fairstars.store.format_1 import Format1
 from fairstars.store.keys import OwnerKind, row_key
 from fairstars.store.layout import BUSINESS, PUBLIC_FIELDS
 from fairstars.store.leaderboards import leaders
 from fairstars.store.progress import counters
 from fairstars.store.review_order import STARS
-from fairstars.store.stored_settings import StoredSettings, read_settings
+from fairstars.store.stored_settings import NotUpgraded, StoredSettings, read_settings
 from fairstars.suspects.findings import Suspect
 from fairstars.suspects.scan import find_suspects
 
@@ -124,14 +125,19 @@ class Queries:
         depth = _depth(limit, offset)
         if min_count < 0:
             raise FairstarsError("the least count must be 0 or more")
-        self._stored()
+        try:
+            self._stored()
+        except NotUpgraded:
+            if min_count > 1:
+                raise
+            return Format1(self._database).leaders(name, depth)[offset:]
         return leaders(self._database, name, depth, min_count)[offset:]
 
     def _stored(self) -> StoredSettings | None:
         """Call before reading private rows, which an upgrade may still be copying."""
         stored = read_settings(self._database)
         if stored and stored.upgrade == "copying":
-            raise Unavailable("the store is being upgraded: until then, only ratings can be read")
+            raise NotUpgraded("the store is being upgraded: only ratings and leaders can be read")
         return stored
 
     def _business(self, business_id: Id) -> Business:

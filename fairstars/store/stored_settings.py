@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairstars.errors import FairstarsError, RuleMismatch
+from fairstars.errors import FairstarsError, RuleMismatch, Unavailable
 from fairstars.formula import Formula
 from fairstars.mapping import Mapping
 from fairstars.ratings import RatingSettings, SiteTotals, calibrated
@@ -125,8 +125,8 @@ def describe(settings: RatingSettings, beside: RatingSettings | None = None) -> 
     return f"model {settings.model} ({', '.join(shown)})"
 
 
-class NotUpgraded(FairstarsError):
-    """Redis holds state of an earlier format."""
+class NotUpgraded(Unavailable):
+    """Redis holds state of an earlier format, which a worker has yet to copy."""
 
 
 def read_settings(database: Database) -> StoredSettings | None:

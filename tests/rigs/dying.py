@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from fairstars.store.writing.format_1 import Format1
+from fairstars.store.format_1 import Format1
 from fairstars.store.writing.rounds import Round
 from fairstars.store.writing.writer import Writer
 from fairstars_app.cli import main

@@ -71,6 +71,8 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
     assert len(expired) > 20
 
     with Client(anywhere) as client:
+        best = client.top(3)
+        assert [r.ranking for r in best] == sorted(r.ranking for r in client.all_ratings())[:-4:-1]
         with a_reader_who_always_sees(anywhere, list(client.all_ratings())):
             for step in ("copy-step", "copied", "publish"):
                 with Worker(
@@ -79,7 +81,8 @@ def test_the_upgrade_survives_crashes_and_expired_records_with_ratings_shown_thr
                     assert dying.process.wait(120) == -signal.SIGKILL
                 if step == "copy-step":
                     with pytest.raises(Unavailable, match="being upgraded"):
-                        client.top()
+                        client.why("large")
+                    assert client.top(3) == best
             with Worker(anywhere) as first, Worker(anywhere) as second:
                 first.ready()
                 client.wait_until_settled(120)

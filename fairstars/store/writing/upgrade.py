@@ -20,6 +20,7 @@ from fairstars.errors import FairstarsError, RuleMismatch
 from fairstars.identities import canonical_user
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
+from fairstars.store.format_1 import STARTER_MODEL, Format1, OldReview, Rules
 from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW
 from fairstars.store.progress import incarnation, offset_field
@@ -32,7 +33,6 @@ from fairstars.store.stored_settings import (
 )
 from fairstars.store.writing.arrays import KEY, blank
 from fairstars.store.writing.changes import Changes
-from fairstars.store.writing.format_1 import STARTER_MODEL, Format1, OldReview, Rules
 from fairstars.store.writing.offsets import Span
 from fairstars.store.writing.recompute import Progress, recalibrate, recompute
 from fairstars.store.writing.steps import pass_on

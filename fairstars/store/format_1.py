@@ -6,6 +6,7 @@ hash of their own.
 """
 
 import functools
+import heapq
 import itertools
 import re
 import struct
@@ -84,6 +85,13 @@ class Format1:
         return {
             field.decode(): min(int(probe.get(field, 0)) for probe in probes) for field in fields
         }
+
+    def leaders(self, name: str, depth: int) -> list[str]:
+        """The best of a leaderboard, which goes with the public hashes until those are replaced."""
+        keys = (self._key("board", shard) + name for shard in self._shards)
+        found = self._database.send(("ZREVRANGE", key, 0, depth - 1, "WITHSCORES") for key in keys)
+        members = ((float(row[i + 1]), row[i]) for row in found for i in range(0, len(row), 2))
+        return [member.decode() for _, member in heapq.nlargest(depth, members)]
 
     def reviews(self, start: Cursor) -> Iterator[tuple[list[OldReview], Cursor]]:
         """Batches, each with the cursor from which to go on after it."""
