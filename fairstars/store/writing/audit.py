@@ -17,6 +17,7 @@ from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Writer
 
 _SECOND_LOOKS = 2
+_COUNTER_LOOKS = 6
 _STEPS = {"user": users, "business": businesses}
 _LEADERBOARDS = {"user": ("harsh", "generous"), "business": ("top", "moved")}
 
@@ -57,8 +58,7 @@ class Audit:
         for kind in ("user", "business"):
             found += self._examine(partial(check_owners, kind), self._owners(kind))
         self.reviews = counters(self._database)["reviews"]
-        if self._looks:  # No loss can part counters from their rows, as they share a commit.
-            found += (finding for bucket in BUCKETS for finding in self._check_counters(bucket))
+        found += (finding for bucket in BUCKETS for finding in self._check_counters(bucket))
         return found
 
     def _owners(self, kind: OwnerKind) -> Iterator[bytes]:
@@ -102,8 +102,9 @@ class Audit:
             yield from findings
 
     def _check_counters(self, bucket: int) -> Iterator[Finding]:
-        errors = self._counters_errors(bucket)
-        if errors and errors == self._counters_errors(bucket):
+        looks = (self._counters_errors(bucket) for _ in range(_COUNTER_LOOKS))
+        still = (errors for errors in looks if errors is not None)
+        if (errors := next(still, None)) and errors == next(still, None):
             if self._repair:
                 key = self._database.keys.private("counters", bucket)
                 self._database.send(
@@ -111,9 +112,10 @@ class Audit:
                 )
             yield Finding("bucket", str(bucket), f"has counters that are off by {errors}", True)
 
-    def _counters_errors(self, bucket: int) -> dict[str, int]:
-        """Nothing, if the bucket is being written to."""
+    def _counters_errors(self, bucket: int) -> dict[str, int] | None:
+        """None, if the bucket is being written to."""
         database, summed = self._database, Counter[str]()
+        self._progress(0)
         held = counters(database, [bucket])
         kind: OwnerKind
         for kind in ("user", "business"):
@@ -123,13 +125,15 @@ class Audit:
                 {n: int(added.sum()) for n, added in _STEPS[kind].counters(heads).items()}
             )
         if counters(database, [bucket]) != held:
-            return {}
+            return None
         return {name: off for name in {*held, *summed} if (off := held[name] - summed[name])}
 
 
 def reconcile(writer: Writer, progress: Progress = lambda _: None) -> None:
-    """A restarted primary may have lost sweeps and removals, which no offset accounts for."""
-    # One server can only go back in time as a whole, which leaves its rows in agreement.
-    if len(writer.database.primaries()) > 1:
-        Audit(writer, repair=True, after_loss=True, progress=progress).run()
+    """A restarted primary may have lost sweeps and removals, which no offset accounts for.
+
+    It may even hold half a commit: an append-only file that was cut off within one is not cut back
+    to its start, and a later restart then runs that half.
+    """
+    Audit(writer, repair=True, after_loss=True, progress=progress).run()
     recompute(writer, progress, everything=True)

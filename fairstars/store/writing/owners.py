@@ -92,6 +92,9 @@ class Merge:
         inline: list[Any] = pack_items(self._layout, *self.new)
         forced, own_months = set(), [b""] * len(inline)
         for row in (self.spilled | (sizes > MOST_INLINE_ITEMS)).nonzero()[0].tolist():
+            if not self.spilled[row]:  # Half a commit may have left something there.
+                overflow = self._keys.of_row("overflow", current.keys[row])
+                current.commands.add(int(current.buckets[row]), "UNLINK", overflow)
             old, new = self._overflow.get(row, {}), self._groups(row, inline[row])
             if self.replace(row, "overflow", old, new):
                 forced.add(row)
