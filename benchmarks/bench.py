@@ -15,8 +15,8 @@ from benchmarks.corpus import Corpus
 from benchmarks.sizes import Sizes
 from fairstars.client import Client
 from fairstars.events import Deletion, Review
+from fairstars.kafka.topics import ensure_topics
 from fairstars.settings import Settings
-from fairstars.topics import ensure_topics
 from fairstars_app.local import LocalServers, RedisServer
 from tests.rigs.redis_cluster import redis_cluster
 

@@ -20,9 +20,9 @@ from benchmarks.peers.store import outdated_key
 from benchmarks.processes import ASSIGNED, HERE, Child, cpu_seconds, megabytes
 from benchmarks.tables import Row
 from benchmarks.verifying import expect, verify
+from fairstars.kafka.topics import open_topics
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.topics import open_topics
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
 _STALLED_SECONDS = 600

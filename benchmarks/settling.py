@@ -7,7 +7,7 @@ import sys
 from unittest.mock import patch
 
 from fairstars.client import Client
-from fairstars.topics import Topics
+from fairstars.kafka.topics import Topics
 
 SETTLED, LIVE = "settled", "live reviews: "
 

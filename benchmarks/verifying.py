@@ -9,11 +9,11 @@ from confluent_kafka import Consumer, TopicPartition
 from benchmarks.peers import formula
 from fairstars.client import Client
 from fairstars.events import Deletion, Review, ScoredReview
+from fairstars.kafka.topics import open_topics
 from fairstars.ratings import Rated, Rating, UserBias, recompute, written_at
 from fairstars.settings import Settings
 from fairstars.store.database import Database, pages
 from fairstars.store.stored_settings import read_settings
-from fairstars.topics import open_topics
 
 # The event's type holds each prediction to its range.
 decode_scored = msgspec.json.Decoder(ScoredReview).decode

@@ -88,7 +88,7 @@ class AsyncClient:
         return self._follow("ratings", from_start, last, group, timeout)
 
     async def _follow(self, output: str, *options: Any) -> AsyncIterator[Any]:
-        from fairstars.following import Feed, Output
+        from fairstars.kafka.consuming import Feed, Output
 
         run = functools.partial(asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1))
         settings = self.blocking.settings

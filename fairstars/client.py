@@ -9,17 +9,17 @@ from collections.abc import Generator, Iterable
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
-from fairstars.answers import BusinessReview, Order
 from fairstars.errors import Unavailable
 from fairstars.events import Deletion, RatingEvent, ScoredReview, Unrated, VoteCount
 from fairstars.moderation import Decision
+from fairstars.results import BusinessReview, Order
 from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.keys import OwnerKind
 from fairstars.store.queries import Id, Queries, Stars
 
 if TYPE_CHECKING:
-    from fairstars.publishing import Event, Published, Publisher
+    from fairstars.kafka.publishing import Event, Published, Publisher
 
 _UNDRAINED: dict[OwnerKind, str] = {
     "user": "some biases have not reached their businesses",
@@ -53,7 +53,7 @@ class Client(Queries):
 
     @functools.cached_property
     def _publisher(self) -> "Publisher":
-        from fairstars.publishing import Publisher
+        from fairstars.kafka.publishing import Publisher
 
         return Publisher(self.settings)
 
@@ -125,7 +125,7 @@ class Client(Queries):
         as handled once the next is asked for. A group with no offsets begins at the start, unless
         `last` is given. It ends after `timeout` seconds with no event.
         """
-        from fairstars.following import Feed, Output
+        from fairstars.kafka.consuming import Feed, Output
 
         output = Output.scored(self.settings)
         return Feed(self.settings, output, from_start, last, group, timeout).events()
@@ -139,7 +139,7 @@ class Client(Queries):
         timeout: float | None = None,
     ) -> Generator[RatingEvent | Unrated, None, None]:
         """Each business's rating whenever it changes, or Unrated; otherwise as `scored`."""
-        from fairstars.following import Feed, Output
+        from fairstars.kafka.consuming import Feed, Output
 
         output = Output.ratings(self.settings)
         return Feed(self.settings, output, from_start, last, group, timeout).events()
@@ -182,7 +182,7 @@ class Client(Queries):
 
     def lag(self) -> int:
         """How many published events the workers have yet to acknowledge."""
-        from fairstars.topics import open_topics
+        from fairstars.kafka.topics import open_topics
 
         with open_topics(self.settings) as topics:
             return topics.lag(self.settings.group)
@@ -192,8 +192,13 @@ class Client(Queries):
 
         Raises Unavailable after `timeout` seconds.
         """
-        from fairstars.store.progress import pending, stored_offsets, upkeep_due, upkeep_under_way
-        from fairstars.topics import open_topics
+        from fairstars.kafka.topics import open_topics
+        from fairstars.store.progress import (
+            maintenance_due,
+            maintenance_under_way,
+            pending,
+            stored_offsets,
+        )
 
         deadline, database = time.monotonic() + timeout, self._database
 
@@ -218,7 +223,7 @@ class Client(Queries):
             wait_while(lambda: topics.lag(self.settings.group, ends), "{:,} are not yet published")
             running = topics.members(self.settings.group)
         # Without a worker, ratings are exact against the stored calibration, and nothing is due.
-        wait_while(lambda: (upkeep_due if running else upkeep_under_way)(database), "{}")
+        wait_while(lambda: (maintenance_due if running else maintenance_under_way)(database), "{}")
         for kind, what in _UNDRAINED.items():
             for _ in range(2 if running or kind == "user" else 0):  # A pass may mark its row again.
                 wait_while(functools.partial(undrained, kind, database.now()), what)

@@ -9,11 +9,11 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from fairstars.copies import OURS
 from fairstars.errors import InvalidEvent
 from fairstars.events import MAX_ID_CHARACTERS, Deletion
 from fairstars.formula import UNDATED, month_of
 from fairstars.identities import canonical_user
+from fairstars.kafka.copies import OURS
 from fairstars.store.keys import KEY_BYTES, Kind, row_key
 from fairstars.versions import event_time, version_of
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from fairstars.answers import Adjustment
+from fairstars.results import Adjustment
 from fairstars.terminal import printable
 
 _NAMES = {"repeats": "repeat reviews", "bias": "reviewers' bias", "age": "age", "surges": "surges"}

@@ -8,11 +8,11 @@ from typing import Any
 
 from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
 from fairstars.events import OWN_FORM, Review
+from fairstars.kafka.raw_io import read_ranges
+from fairstars.kafka.topics import open_topics
 from fairstars.mapping import Mapping
 from fairstars.mapping.decoder import Decoder
-from fairstars.records import read_ranges
 from fairstars.settings import Settings
-from fairstars.topics import open_topics
 
 _BACKFILL = b'"backfill":true'
 

@@ -33,7 +33,7 @@ def start_logging(level: int = logging.INFO) -> None:
     handler.setFormatter(_Formatter(plain=sys.stderr.isatty()))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("streams").setLevel(level)
-    logging.getLogger("streams.transport").setLevel(logging.WARNING)
+    logging.getLogger("streams.worker.transport").setLevel(logging.WARNING)
     # These log every failed attempt of an outage, which streams.retry and /health report once.
     for library in ("librdkafka", "kafka"):
         logging.getLogger(library).setLevel(logging.CRITICAL)

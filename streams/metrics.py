@@ -1,16 +1,6 @@
 """Every Prometheus metric of a worker."""
 
-import time
-from typing import TYPE_CHECKING
-
 from prometheus_client import Counter, Gauge, Histogram
-
-from fairstars.formula import NO_RESIDUAL
-
-if TYPE_CHECKING:
-    from fairstars.store.writing.writer import Written
-    from streams.scoring import Scored
-    from streams.source import Batch
 
 EVENTS = Counter("fairstars_events", "Records handled, refused ones included.")
 STALE = Counter("fairstars_stale_events", "Late copies of an older version, which were dropped.")
@@ -31,22 +21,3 @@ LATENCY = Histogram(
     "From a record's timestamp to its scored event, for the first record of each run.",
     buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300),
 )
-
-_recent = [0.0, 0.0]  # residuals and their sum, both fading as new ones arrive
-MEAN_RESIDUAL.set_function(lambda: _recent[1] / _recent[0] / 1000 if _recent[0] else 0)
-
-
-def observe(batch: "Batch", scored: "Scored", written: "Written") -> None:
-    """Count a published batch."""
-    now = time.time()
-    for _, records in batch.runs:
-        if records:
-            LATENCY.observe(max(0, now - records[0].timestamp / 1000))
-    heads = scored.changes.heads
-    residuals = heads["residual"][(heads["stars"] > 0) & (heads["residual"] != NO_RESIDUAL)]
-    if count := len(residuals):
-        kept = 0.9999**count
-        _recent[:] = _recent[0] * kept + count, _recent[1] * kept + int(residuals.sum())
-    EVENTS.inc(len(heads) + len(scored.changes.decisions) + len(scored.refused))
-    if stale := written.biases.count(None):
-        STALE.inc(stale)

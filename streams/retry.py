@@ -1,12 +1,19 @@
 """Wait out an outage. Only Unavailable is retried; any other error ends the worker."""
 
-import asyncio
-import itertools
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from typing import TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, cast
+
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    stop_when_event_set,
+    wait_exponential,
+)
 
 from fairstars.errors import Unavailable
 from streams import metrics
@@ -18,7 +25,7 @@ _met_at = _logged_at = -1e9
 
 
 def note_outage(cause: str) -> None:
-    """For an outage that is waited out elsewhere, such as inside a Kafka client."""
+    """Count it, and log it now and then. A Kafka client waits out its own, and says so here."""
     global _met_at, _logged_at
     metrics.RETRIES.inc()
     _met_at = time.monotonic()
@@ -32,36 +39,24 @@ def outage_met_at() -> float:
     return _met_at
 
 
-def _pauses() -> Iterator[float]:
-    return itertools.chain((0.02, 0.1, 0.2, 0.5), itertools.repeat(1.0))
+def _note(attempt: RetryCallState) -> None:
+    assert attempt.outcome
+    note_outage(str(attempt.outcome.exception()))
 
 
-def _note(error: Unavailable, attempt: int) -> None:
-    global _met_at
-    metrics.RETRIES.inc()
-    _met_at = time.monotonic()
-    if attempt % 15 == 0:
-        log.warning("waiting out an outage", extra={"cause": str(error)})
+_POLICY: dict[str, Any] = {
+    "retry": retry_if_exception_type(Unavailable),
+    "wait": wait_exponential(0.02, max=1, exp_base=3),
+    "before_sleep": _note,
+    "reraise": True,
+}
 
 
-def persist(action: Callable[[], _Result], stopping: threading.Event) -> _Result:
+def retry(action: Callable[[], _Result], stopping: threading.Event) -> _Result:
     """Block until `action` succeeds. Gives up, with its error, once `stopping` is set."""
-    for attempt, pause in enumerate(_pauses()):
-        try:
-            return action()
-        except Unavailable as error:
-            _note(error, attempt)
-            if stopping.wait(pause):
-                raise
-    raise AssertionError("the pauses never end")
+    return Retrying(cast(Any, stopping.wait), stop_when_event_set(stopping), **_POLICY)(action)
 
 
-async def persist_async(action: Callable[[], Awaitable[_Result]]) -> _Result:
-    """Wait until `action` succeeds."""
-    for attempt, pause in enumerate(_pauses()):
-        try:
-            return await action()
-        except Unavailable as error:
-            _note(error, attempt)
-            await asyncio.sleep(pause)
-    raise AssertionError("the pauses never end")
+async def retry_async(action: Callable[[], Awaitable[_Result]]) -> _Result:
+    """Wait until `action`, a coroutine function, succeeds."""
+    return await AsyncRetrying(**_POLICY)(action)

@@ -8,7 +8,7 @@ import tempfile
 from confluent_kafka import Producer
 
 from fairstars import Client
-from fairstars.topics import ensure_topics
+from fairstars.kafka.topics import ensure_topics
 from fairstars_app.local import LocalServers
 from tests.rigs.reviews import produce, reviews
 from tests.rigs.worker import Worker

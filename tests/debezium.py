@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fairstars import Client, Settings
+from fairstars.kafka.raw_io import read_ranges
+from fairstars.kafka.topics import open_topics
 from fairstars.mapping.connect import UNCHANGED
-from fairstars.records import read_ranges
-from fairstars.topics import open_topics
 from tests.rigs.connect import Connect, Postgres
 from tests.rigs.servers import shared_servers
 from tests.rigs.worker import Worker, eventually, fairstars

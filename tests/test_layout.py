@@ -34,9 +34,12 @@ def test_a_package_imports_only_those_below_it(package):
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("fairstars.async_client, fairstars.publishing", {"numba", "numpy", "sklearn", "faust"}),
+        (
+            "fairstars.async_client, fairstars.kafka.publishing",
+            {"numba", "numpy", "sklearn", "faust"},
+        ),
         ("fairstars_app.cli", {"numpy", "redis", "kafka", "faust"}),
-        ("streams.worker", {"sklearn", "nltk", "offline"}),
+        ("streams.worker.main", {"sklearn", "nltk", "offline"}),
     ],
 )
 def test_nothing_heavier_is_loaded_than_the_job_needs(modules, unwanted):

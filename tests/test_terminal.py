@@ -12,9 +12,9 @@ from click.testing import CliRunner
 from kafka import KafkaProducer
 
 from fairstars import Review
-from fairstars.kafka import connection
+from fairstars.kafka.connection import connection
+from fairstars.kafka.topics import ensure_topics
 from fairstars.terminal import printable_json
-from fairstars.topics import ensure_topics
 from fairstars_app.cli import main
 from streams.logs import _Formatter
 from tests.rigs.reviews import starter

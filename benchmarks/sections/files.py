@@ -11,8 +11,8 @@ from benchmarks.processes import FAIRSTARS, run
 from benchmarks.tables import Table, figure
 from benchmarks.timing import median_seconds
 from benchmarks.verifying import expect
+from fairstars.kafka.topics import open_topics
 from fairstars.settings import Settings
-from fairstars.topics import open_topics
 from offline.reading import read_reviews
 
 

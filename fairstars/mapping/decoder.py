@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import msgspec
 
-from fairstars.copies import OURS
 from fairstars.errors import InvalidEvent
 from fairstars.events import (
     MAX_EVENT_BYTES,
@@ -21,6 +20,7 @@ from fairstars.events import (
     epoch_seconds,
     parse_json,
 )
+from fairstars.kafka.copies import OURS
 from fairstars.mapping import Mapping
 from fairstars.mapping.connect import Unwrapped, bare_key, key_fields, unwrap
 from fairstars.mapping.names import candidates

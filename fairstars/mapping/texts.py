@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from fairstars.answers import BusinessReview
 from fairstars.errors import InvalidEvent
 from fairstars.events import Review
+from fairstars.kafka.raw_io import read_positions
 from fairstars.mapping.decoder import Decoder
 from fairstars.mapping.unchanged import EarlierTexts, Lacking, lacks_text
-from fairstars.records import read_positions
+from fairstars.results import BusinessReview
 from fairstars.store.database import Database
 from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW

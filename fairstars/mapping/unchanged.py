@@ -11,11 +11,11 @@ import msgspec
 
 from fairstars.errors import InvalidEvent
 from fairstars.events import Event, Review
+from fairstars.kafka.raw_io import read_positions
 from fairstars.mapping.connect import UNCHANGED
 from fairstars.mapping.decoder import Decoder
 from fairstars.mapping.rows import Unpublished
 from fairstars.mapping.values import read_text
-from fairstars.records import read_positions
 from fairstars.store.database import Database
 from fairstars.store.keys import bucket_of, row_key
 from fairstars.store.layout import REVIEW

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fairstars import formula as formulas
-from fairstars.answers import Adjustment, Influence, RatingMonth, Step
 from fairstars.formula import UNDATED, Formula, Month, nearest
 from fairstars.moderation import Versioned, accepted_months
 from fairstars.ratings import Rating
+from fairstars.results import Adjustment, Influence, RatingMonth, Step
 from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_on
 from fairstars.store.keys import row_key

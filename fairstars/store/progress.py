@@ -69,7 +69,7 @@ def reconciled_key(database: Database) -> str:
     return f"{database.keys.prefix}:reconciled"
 
 
-def upkeep_under_way(database: Database) -> str | None:
+def maintenance_under_way(database: Database) -> str | None:
     """What has been begun on the whole store and not finished, in words."""
     stored = read_settings(database)
     if stored and stored.upgrade:
@@ -79,7 +79,7 @@ def upkeep_under_way(database: Database) -> str | None:
     return None
 
 
-def upkeep_due(database: Database) -> str | None:
+def maintenance_due(database: Database) -> str | None:
     """What workers have yet to do to the whole store, in words."""
     if (stored := read_settings(database)) is None:
         return None
@@ -87,4 +87,4 @@ def upkeep_due(database: Database) -> str | None:
         return "Redis has restarted, and is yet to be reconciled"
     if stored.recalibrated(site_totals(database)) != stored:
         return "the calibration is yet to be fitted to the site"
-    return upkeep_under_way(database)
+    return maintenance_under_way(database)

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, get_args
 
-from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.errors import FairstarsError
 from fairstars.formula import Formula
 from fairstars.identities import canonical_user
 from fairstars.moderation import Decision
 from fairstars.ratings import Rating, UserBias
+from fairstars.results import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.store import review_lists
 from fairstars.store.database import Database, pages
 from fairstars.store.decisions import past_decisions

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
-from fairstars.answers import BusinessReview, Order, UserReview
 from fairstars.formula import NO_RESIDUAL, UNDATED
+from fairstars.results import BusinessReview, Order, UserReview
 from fairstars.store.database import Database
 from fairstars.store.keys import row_key
 from fairstars.store.layout import BUSINESS, BUSINESS_ITEM, INDEXES, REVIEW, USER, USER_ITEM

@@ -56,7 +56,7 @@ def publish(files: tuple[str, ...], live: bool, settings: Settings, reading: "Re
     They go as history, which never overwrites a newer edit and is safe to send again. A FILE
     of - is standard input.
     """
-    from fairstars.publishing import Publisher
+    from fairstars.kafka.publishing import Publisher
     from offline.history import as_history
     from offline.loaded import LoadedReviews
     from offline.reading import read_events

@@ -14,9 +14,9 @@ def gaps(settings: Settings, accept: bool) -> None:
 
     Publish them again if you can. `fairstars status` fails until you accept the gaps.
     """
+    from fairstars.kafka.topic_state import Ledger
+    from fairstars.kafka.topics import open_topics
     from fairstars.store.database import Database
-    from fairstars.topic_state import Ledger
-    from fairstars.topics import open_topics
 
     ledger = Ledger(Database(settings))
     with open_topics(settings) as topics:

@@ -38,7 +38,7 @@ def up(folder: Path | None, kafka_port: int, redis_port: int) -> None:
 
     Prints an `export` line for each address that other commands would not find by themselves.
     """
-    from fairstars.topics import ensure_topics
+    from fairstars.kafka.topics import ensure_topics
     from fairstars_app.local import LocalServers
     from fairstars_app.local.disk import needing_space
 

@@ -43,7 +43,7 @@ def audit(settings: Settings, repair: bool) -> None:
     from tqdm import tqdm
 
     from fairstars.store.database import Database
-    from fairstars.store.progress import upkeep_under_way
+    from fairstars.store.progress import maintenance_under_way
     from fairstars.store.stored_settings import read_settings
     from fairstars.store.writing.audit import Audit
     from fairstars.store.writing.sweep import settle
@@ -63,7 +63,9 @@ def audit(settings: Settings, repair: bool) -> None:
             if not findings or writer.look_again().revision == stored.revision:
                 break
         elif time.monotonic() > deadline:
-            raise FairstarsError(f"{upkeep_under_way(database)}: let a worker finish that first")
+            raise FairstarsError(
+                f"{maintenance_under_way(database)}: let a worker finish that first"
+            )
         time.sleep(0.2)
     for kind, id, problem, *_ in findings[:_FINDINGS_SHOWN]:
         click.echo(printable(f"{kind} {id} {problem}"))
@@ -88,7 +90,7 @@ def _replay(settings: Settings, *, rebuild: bool, no_mapping: bool = False) -> N
     from fairstars.store.database import Database
     from fairstars.store.stored_settings import describe, stored_mapping
     from streams.logs import start_logging
-    from streams.replay import begin, finish
+    from streams.operations.rescore import begin, finish
 
     start_logging(logging.WARNING)
     mapping = Mapping.of(settings) or stored_mapping(Database(settings))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 import msgspec
 
-from fairstars.answers import Order
 from fairstars.errors import FairstarsError
+from fairstars.results import Order
 from fairstars.settings import Settings
 from fairstars_app.options import KAFKA, REDIS, json_option, with_settings
 from fairstars_app.tables import print_json_lines, print_table, printable

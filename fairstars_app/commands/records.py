@@ -14,7 +14,7 @@ from fairstars_app.tables import print_json_lines, print_table, printable
 @with_settings(*KAFKA, "group", *REDIS)
 def erase(settings: Settings, user: str) -> None:
     """Remove a person from Redis and the scored topic, and correct the ratings."""
-    from streams.erasure import erase
+    from streams.operations.erase import erase
 
     if count := erase(settings, user):
         click.echo(f"Erased {count:,} reviews.")
@@ -34,7 +34,7 @@ def purge(settings: Settings, skip_unreadable: bool) -> None:
     It copies the other records of each partition that holds any, so other consumers of the
     reviews topic see those again. Run it again to resume after a crash.
     """
-    from streams.purge import purge
+    from streams.operations.purge import purge
 
     count = purge(settings, lambda step: click.echo(step, err=True), skip_unreadable)
     click.echo(f"Purged {count:,} erasures. No erased review is found in any topic.")
@@ -51,7 +51,7 @@ def dead() -> None:
 @with_settings(*KAFKA, *REDIS)
 def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
     """Show refused events, with their positions and reasons."""
-    from streams.dead_topic import DeadTopic
+    from streams.operations.resend import DeadTopic
 
     letters = DeadTopic(settings).letters()
     shown = itertools.islice(letters, limit or None)
@@ -73,7 +73,7 @@ def list_dead(settings: Settings, limit: int, as_json: bool) -> None:
 @with_settings(*KAFKA, *REDIS)
 def retry(settings: Settings) -> None:
     """Publish again the refused events that can now be read, as after setting a registry."""
-    from streams.dead_topic import DeadTopic
+    from streams.operations.resend import DeadTopic
 
     retried, refused = DeadTopic(settings).retry()
     click.echo(f"Published {retried:,} again; {refused:,} are still refused.")

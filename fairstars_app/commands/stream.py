@@ -17,7 +17,7 @@ def worker(settings: Settings) -> None:
     Start as many as there are partitions. SIGTERM or Ctrl-C finishes the work in hand.
     """
     from streams.logs import start_logging
-    from streams.worker import run_worker
+    from streams.worker.main import run_worker
 
     start_logging()
     run_worker(settings)
@@ -40,7 +40,7 @@ def tail(
     from itertools import islice
 
     from fairstars.events import Deletion
-    from fairstars.following import Feed, Output
+    from fairstars.kafka.consuming import Feed, Output
 
     printed, output = 0, (Output.ratings if ratings else Output.scored)(settings)
     with closing(Feed(settings, output, from_start, last=5, timeout=timeout)) as feed:

@@ -8,7 +8,7 @@ import click
 
 from fairstars.client import Client
 from fairstars.events import Event, Review, ScoredReview
-from fairstars.topics import open_topics
+from fairstars.kafka.topics import open_topics
 from fairstars_app.tables import print_table
 from fairstars_app.why import why_lines
 

@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairstars.errors import FairstarsError
+from fairstars.kafka.topics import ensure_topics
 from fairstars.settings import Settings
-from fairstars.topics import ensure_topics
 from fairstars_app.local import LocalServers
 from fairstars_app.local.disk import needing_space, require_space
 

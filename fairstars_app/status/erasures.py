@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fairstars.store.database import Database
 from fairstars_app.status.check import Check, check
-from streams.erasures import Erasures
+from streams.pipeline.erasures import Erasures
 
 _ADVICE = "erased text is still in the topics; run `fairstars purge`"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from kafka.admin import ConfigResource
 from kafka.errors import AuthorizationError
 
+from fairstars.kafka.topic_state import ACCEPTING, Ledger
+from fairstars.kafka.topics import REPLICAS, Topics, open_topics
 from fairstars.settings import Settings
 from fairstars.store.database import Database
-from fairstars.topic_state import ACCEPTING, Ledger
-from fairstars.topics import REPLICAS, Topics, open_topics
 from fairstars_app.status.check import Check, check
 
 _START_BROKERS = "start the brokers that are down"

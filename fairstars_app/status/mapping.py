@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fairstars.store.database import Database
 from fairstars.store.stored_settings import stored_mapping
 from fairstars_app.status.check import Check, check
-from streams.scale_guard import ScaleGuard
+from streams.pipeline.scale_guard import ScaleGuard
 
 
 def mapping_checks(database: Database) -> Iterator[Check]:

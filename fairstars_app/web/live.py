@@ -6,9 +6,9 @@ import time
 import anyio
 
 from fairstars.errors import FairstarsError, Unavailable
-from fairstars.records import open_consumer
+from fairstars.kafka.raw_io import open_consumer
+from fairstars.kafka.topics import open_topics
 from fairstars.settings import Settings
-from fairstars.topics import open_topics
 from fairstars_app.web.routing import Routes
 from fairstars_app.web.sampling import Live, Sampler
 

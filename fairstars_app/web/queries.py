@@ -6,12 +6,12 @@ from anyio import CapacityLimiter, to_thread
 from cachetools.func import ttl_cache
 from fastapi import HTTPException, Query
 
-from fairstars.answers import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars.client import Client
 from fairstars.events import RatingEvent, Unrated
-from fairstars.following import Output, latest
+from fairstars.kafka.consuming import Output, latest
 from fairstars.moderation import Decision
 from fairstars.ratings import Rating, UserBias
+from fairstars.results import Adjustment, BusinessReview, Order, Overview, RatingMonth, UserReview
 from fairstars_app.web.parameters import (
     DeepPage,
     Id,

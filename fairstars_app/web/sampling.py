@@ -10,7 +10,7 @@ from kafka import KafkaConsumer, TopicPartition
 from msgspec import Meta, Struct
 
 from fairstars.events import ScoredReview
-from fairstars.topics import Topics
+from fairstars.kafka.topics import Topics
 
 SHOWN = 10
 # A fetch brings a whole batch of up to a thousand records, however few are wanted.

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import suppress
 
 from fairstars import Settings
-from fairstars.kafka import connection
+from fairstars.kafka.connection import connection
 
 
 def test_an_authority_from_plain_openssl_req_is_trusted(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from aiokafka import AIOKafkaProducer
 
 from fairstars import Client
-from fairstars.topics import ensure_topics, open_topics
+from fairstars.kafka.topics import ensure_topics, open_topics
 from tests.rigs.registry import REVIEW_SCHEMA, RegistryServer, avro, framed
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews
 from tests.rigs.worker import Worker, eventually

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from fairstars import Client
-from fairstars.topics import ensure_topics
+from fairstars.kafka.topics import ensure_topics
 from fairstars_app.cli import main
 from tests.rigs.reviews import assert_exact, history, produce, records_of, reviews
 from tests.rigs.secure_kafka import PASSWORD, secure_kafka
@@ -113,7 +113,7 @@ def test_a_worker_with_no_right_to_its_group_says_so(cluster, settings):
 
 
 def test_each_mistake_is_named_and_no_password_is_shown(cluster, settings, monkeypatch, caplog):
-    monkeypatch.setattr("fairstars.topics.CONNECT_TIMEOUT_MS", 200)
+    monkeypatch.setattr("fairstars.kafka.topics.CONNECT_TIMEOUT_MS", 200)
     caplog.set_level(logging.INFO)
     wrong = {"kafka_password": "wrong-s3cret"}
     mistakes = [

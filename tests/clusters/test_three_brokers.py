@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from fairstars.topics import open_topics
+from fairstars.kafka.topics import open_topics
 from fairstars_app.status import checks
 from tests.resets import reset_mid_stream
 from tests.rigs.kafka_cluster import kafka_cluster

@@ -11,11 +11,11 @@ import pytest
 from kafka import KafkaConsumer, TopicPartition
 from kafka.partitioner.default import murmur2
 
-from fairstars import bulk, topics
 from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review, decode_event
-from fairstars.kafka import connection
-from fairstars.publishing import Publisher
+from fairstars.kafka import bulk, topics
+from fairstars.kafka.connection import connection
+from fairstars.kafka.publishing import Publisher
 
 
 @pytest.fixture

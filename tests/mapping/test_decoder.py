@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairstars.copies import Original
 from fairstars.errors import InvalidEvent
 from fairstars.events import Deletion, Review, VoteCount, decode_event
+from fairstars.kafka.copies import Original
+from fairstars.kafka.publishing import _record
 from fairstars.mapping import Mapping
 from fairstars.mapping.decoder import Decoder
 from fairstars.mapping.rows import Unpublished
-from fairstars.publishing import _record
 from fairstars.settings import Settings
-from streams.erasure import delete_record
-from streams.registry import Registry
+from streams.kafka.registry import Registry
+from streams.operations.erase import delete_record
 
 EVENT = {"review_id": "7", "business_id": "b", "stars": 4}
 ROW = {"pk": 7, "shop": "b", "note": 10, "avis": "Good", "status": "published"}

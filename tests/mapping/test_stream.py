@@ -8,24 +8,24 @@ import pytest
 from click.testing import CliRunner
 
 from fairstars import Client, Review
-from fairstars.copies import Original
 from fairstars.errors import FairstarsError, RuleMismatch
+from fairstars.kafka.copies import Original
+from fairstars.kafka.raw_io import Outgoing, read_ranges, write_records
+from fairstars.kafka.topics import ensure_topics
 from fairstars.mapping import Mapping
 from fairstars.mapping.connect import UNCHANGED
 from fairstars.ratings import RatingSettings
-from fairstars.records import Outgoing, read_ranges, write_records
 from fairstars.store.database import Database
 from fairstars.store.stored_settings import stored_mapping
 from fairstars.store.writing.writer import Writer
-from fairstars.topics import ensure_topics
 from fairstars_app.cli import main
 from fairstars_app.status.mapping import mapping_checks
 from offline.loaded import LoadedReviews
 from offline.reading import read_events
-from streams.erasure import erase
-from streams.erasures import Erasure, Erasures, digest
-from streams.redaction import Redaction
-from streams.scoring import Scorer
+from streams.operations.erase import erase
+from streams.operations.redaction import Redaction
+from streams.pipeline.erasures import Erasure, Erasures, digest
+from streams.pipeline.scoring import Scorer
 from tests.rigs.reviews import starter
 from tests.rigs.worker import Worker, environment, eventually, fairstars
 

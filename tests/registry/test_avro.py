@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fairstars.errors import InvalidEvent
 from fairstars.events import Review, check_event
-from streams.avro import AvroReader
+from streams.kafka.avro import AvroReader
 from tests.rigs.registry import REVIEW_SCHEMA, avro
 
 FIELDS = {"review_id": "r1", "business_id": "b1", "stars": 4}

@@ -9,7 +9,7 @@ import pytest
 
 from fairstars.errors import InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review
-from streams.registry import Registry
+from streams.kafka.registry import Registry
 from tests.rigs.registry import REVIEW_SCHEMA, RegistryServer, avro, decode, framed
 
 FIELDS = {"review_id": "r1", "business_id": "b1", "stars": 4.5, "text": "Très bon."}

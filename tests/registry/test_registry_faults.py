@@ -12,8 +12,8 @@ import pytest
 from fairstars.errors import FairstarsError, InvalidEvent, Unavailable
 from fairstars.events import Deletion, Review
 from fairstars_app.local import free_port
-from streams import registry as module
-from streams.registry import Registry
+from streams.kafka import registry as module
+from streams.kafka.registry import Registry
 from tests.rigs.registry import REVIEW_SCHEMA, avro, decode, framed
 
 FIELDS = {"review_id": "r1", "business_id": "b1", "stars": 4.0}

@@ -1,8 +1,8 @@
 """`python -m tests.rigs.deaf worker` is a worker that never gets a record, and is quick to tell."""
 
 from fairstars_app.cli import main
-from streams import health
-from streams.fetcher import Fetcher
+from streams.kafka.fetcher import Fetcher
+from streams.worker import health
 
 if __name__ == "__main__":
     seek = Fetcher.seek

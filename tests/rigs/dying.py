@@ -11,11 +11,11 @@ from fairstars.store.format_1 import Format1
 from fairstars.store.writing.rounds import Round
 from fairstars.store.writing.writer import Writer
 from fairstars_app.cli import main
-from streams.ratings_feed import RatingsFeed
-from streams.scoring import Scorer
-from streams.sink import Outlet, Sink
-from streams.source import Source
-from streams.sweep import UserSweep
+from streams.kafka.sink import Outlet, Sink
+from streams.kafka.source import Source
+from streams.pipeline.ratings_feed import RatingsFeed
+from streams.pipeline.scoring import Scorer
+from streams.worker.sweep import UserSweep
 
 
 def committed(kind, cause="review"):

@@ -8,7 +8,7 @@ from pathlib import Path
 import fastavro
 import httpx
 
-from fairstars.copies import Original
+from fairstars.kafka.copies import Original
 from fairstars.mapping import Mapping
 from fairstars.mapping.decoder import Decoder
 from fairstars_app.local.downloads import cached

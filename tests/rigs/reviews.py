@@ -9,12 +9,12 @@ import pytest
 from kafka import KafkaProducer
 
 from fairstars import Client, Model, Rating, Review
-from fairstars.kafka import connection
+from fairstars.kafka.connection import connection
+from fairstars.kafka.raw_io import read_ranges
+from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars.ratings import Rated, RatingSettings, calibrated, recompute, site_totals, written_at
-from fairstars.records import read_ranges
 from fairstars.store.database import Database
 from fairstars.store.stored_settings import read_settings
-from fairstars.topics import ensure_topics, open_topics
 from tests.rigs.reference import reference
 
 _SENTENCES = (

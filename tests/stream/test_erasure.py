@@ -10,9 +10,9 @@ from redis import Redis
 
 from fairstars import Client
 from fairstars.identities import canonical_user
-from fairstars.records import Outgoing, write_records
-from fairstars.topics import open_topics
-from streams.erasure import erase
+from fairstars.kafka.raw_io import Outgoing, write_records
+from fairstars.kafka.topics import open_topics
+from streams.operations.erase import erase
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews
 from tests.rigs.worker import Worker, eventually, fairstars
 

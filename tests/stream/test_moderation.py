@@ -12,7 +12,7 @@ import pytest
 from redis import Redis
 
 from fairstars import AsyncClient, Client, InvalidEvent, Unrated
-from fairstars.topics import ensure_topics, open_topics
+from fairstars.kafka.topics import ensure_topics, open_topics
 from tests.rigs.reviews import assert_exact, last_ratings, produce, records_of, reviews
 from tests.rigs.worker import Worker, eventually, fairstars
 

@@ -9,7 +9,7 @@ from kafka import TopicPartition
 from redis import Redis
 
 from fairstars import Client, Model, Settings
-from fairstars.topics import open_topics
+from fairstars.kafka.topics import open_topics
 from tests.rigs.reviews import assert_exact, history, produce, reviews
 from tests.rigs.worker import Worker, fairstars
 

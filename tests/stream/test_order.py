@@ -5,7 +5,7 @@ import json
 import psutil
 from kafka import KafkaProducer
 
-from fairstars.topics import ensure_topics
+from fairstars.kafka.topics import ensure_topics
 from tests.rigs.reviews import assert_exact, records_of, reviews
 from tests.rigs.worker import Worker, eventually
 

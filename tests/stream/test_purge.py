@@ -14,23 +14,23 @@ from kafka.admin import ConfigResource
 from redis import Redis
 
 from fairstars import Client, FairstarsError
-from fairstars.copies import OURS, Original, original
-from fairstars.records import Outgoing, kept_from, read_positions, read_ranges, write_records
+from fairstars.kafka.copies import OURS, Original, original
+from fairstars.kafka.raw_io import Outgoing, kept_from, read_positions, read_ranges, write_records
+from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars.store.database import Database
-from fairstars.topics import ensure_topics, open_topics
 from fairstars.versions import Position
 from fairstars_app.cli import main
 from fairstars_app.local import KafkaServer
 from fairstars_app.status import checks
-from streams.avro import AvroReader
-from streams.dead_topic import DeadTopic
-from streams.erasure import erase
-from streams.erasures import Erasure, Erasures, digest
-from streams.purge import purge
-from streams.redaction import Redaction
-from streams.registry import Registry
-from streams.rewriting import Rewrite
-from streams.topic_configs import TopicConfigs
+from streams.kafka.avro import AvroReader
+from streams.kafka.registry import Registry
+from streams.operations.erase import erase
+from streams.operations.purge import purge
+from streams.operations.redaction import Redaction
+from streams.operations.resend import DeadTopic
+from streams.operations.rewriting import Rewrite
+from streams.operations.topic_configs import TopicConfigs
+from streams.pipeline.erasures import Erasure, Erasures, digest
 from tests.rigs.registry import REVIEW_SCHEMA, avro, framed
 from tests.rigs.reviews import assert_exact, history, live, produce, records_of, reviews
 from tests.rigs.worker import Worker, environment, eventually
@@ -54,8 +54,8 @@ def kafka(tmp_path_factory):
 
 @pytest.fixture
 def settings(settings, kafka, monkeypatch):
-    monkeypatch.setattr("streams.rewriting._ROLL_MS", 100)
-    monkeypatch.setattr("streams.purge._LOOK_SECONDS", 0.5)
+    monkeypatch.setattr("streams.operations.rewriting._ROLL_MS", 100)
+    monkeypatch.setattr("streams.operations.purge._LOOK_SECONDS", 0.5)
     return replace(settings, kafka=kafka.address, partitions=2)
 
 

@@ -13,12 +13,18 @@ from kafka.protocol.producer import ProduceRequest
 
 from fairstars import Client, Deletion, Review
 from fairstars.events import DeadLetter, decode_event
-from fairstars.records import Outgoing, open_consumer, read_positions, read_ranges, write_records
-from fairstars.topics import ensure_topics, open_topics
+from fairstars.kafka.raw_io import (
+    Outgoing,
+    open_consumer,
+    read_positions,
+    read_ranges,
+    write_records,
+)
+from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars.versions import Position, version_of
 from fairstars_app.web.sampling import Sampler
-from streams.dead_topic import DeadTopic
-from streams.erasure import erase
+from streams.operations.erase import erase
+from streams.operations.resend import DeadTopic
 from tests.backlog import publish_large
 from tests.rigs.reviews import records_of, reviews
 from tests.rigs.store import scored
@@ -78,7 +84,7 @@ def test_a_retry_revives_nothing_where_the_broker_stamps_the_time(settings):
 @pytest.mark.parametrize(("events", "pause"), [(30, 0.1), (2, 3)])
 def test_a_slow_handler_gets_each_event_once(settings, monkeypatch, events, pause):
     """Kafka's five minutes between polls are cut to two seconds."""
-    monkeypatch.setattr("fairstars.following._TURN_SECONDS", 0.3)
+    monkeypatch.setattr("fairstars.kafka.consuming._TURN_SECONDS", 0.3)
 
     @contextmanager
     def impatient(settings, **options):
@@ -86,7 +92,7 @@ def test_a_slow_handler_gets_each_event_once(settings, monkeypatch, events, paus
         with open_consumer(settings, **options | limits, max_poll_interval_ms=2000) as consumer:
             yield consumer
 
-    monkeypatch.setattr("fairstars.following.open_consumer", impatient)
+    monkeypatch.setattr("fairstars.kafka.consuming.open_consumer", impatient)
     settings, ids, seen = replace(settings, partitions=1), list(map(str, range(events))), []
     ensure_topics(settings)
     write_scored(settings, [*ids, "last"])

@@ -10,9 +10,10 @@ from confluent_kafka import Producer
 from kafka import KafkaProducer
 
 from fairstars import Client
-from fairstars.topics import ensure_topics
-from streams import health, retry
-from streams.source import Source
+from fairstars.kafka.topics import ensure_topics
+from streams import retry
+from streams.kafka.source import Source
+from streams.worker import health
 from tests.backlog import publish_large
 from tests.rigs.reviews import reviews
 from tests.rigs.worker import Worker, eventually

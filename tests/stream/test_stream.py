@@ -11,8 +11,8 @@ import pytest
 from kafka.partitioner import murmur2
 
 from fairstars import AsyncClient, Client, Deletion
-from fairstars.records import write_records
-from fairstars.topics import ensure_topics, open_topics
+from fairstars.kafka.raw_io import write_records
+from fairstars.kafka.topics import ensure_topics, open_topics
 from tests.rigs.reviews import assert_exact, history, last_scored, produce, records_of, reviews
 from tests.rigs.worker import Worker, eventually, fairstars
 

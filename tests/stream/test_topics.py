@@ -12,15 +12,15 @@ from kafka.errors import NotCoordinatorError
 from redis import Redis
 
 from fairstars import Client
-from fairstars.copies import Copies
 from fairstars.errors import FairstarsError
+from fairstars.kafka.copies import Copies
+from fairstars.kafka.raw_io import write_records
+from fairstars.kafka.topic_state import Ledger
+from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars.ratings import RatingSettings
-from fairstars.records import write_records
 from fairstars.store.database import Database
-from fairstars.topic_state import Ledger
-from fairstars.topics import ensure_topics, open_topics
 from fairstars_app.status import checks
-from streams.replay import begin, finish
+from streams.operations.rescore import begin, finish
 from tests.rigs.reviews import assert_exact, produce, records_of, reviews, starter
 from tests.rigs.worker import Worker, eventually, fairstars
 

@@ -16,9 +16,9 @@ from pathlib import Path
 from kafka import TopicPartition
 from kafka.structs import OffsetAndMetadata
 
-from fairstars.records import Outgoing, open_consumer, write_records
+from fairstars.kafka.raw_io import Outgoing, open_consumer, write_records
+from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars.store.database import Database
-from fairstars.topics import ensure_topics, open_topics
 from fairstars_app.local import LocalServers
 from tests.rigs.redis_cluster import redis_cluster
 from tests.rigs.reviews import history, reviews

@@ -10,9 +10,9 @@ from kafka import TopicPartition
 
 from fairstars import Client, Unavailable
 from fairstars.identities import canonical_user
+from fairstars.kafka.topics import open_topics
 from fairstars.ratings import Rated, written_at
 from fairstars.store.database import Database
-from fairstars.topics import open_topics
 from tests.rigs.reviews import assert_ratings, live, produce, reviews, starter
 from tests.rigs.worker import Worker, fairstars
 from tests.upgrade.released import ADDRESS, restore

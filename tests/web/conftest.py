@@ -52,6 +52,6 @@ def nothing_up(dead_address):
 
 @pytest.fixture
 def kafka_down(filled, dead_address, monkeypatch):
-    for module in ("records", "topics"):
-        monkeypatch.setattr(f"fairstars.{module}.CONNECT_TIMEOUT_MS", 200)
+    for module in ("raw_io", "topics"):
+        monkeypatch.setattr(f"fairstars.kafka.{module}.CONNECT_TIMEOUT_MS", 200)
     return replace(filled, kafka=dead_address)

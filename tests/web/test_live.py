@@ -8,8 +8,8 @@ from kafka import KafkaProducer
 from redis import Redis
 
 from fairstars import Review
-from fairstars.kafka import connection
-from fairstars.topics import ensure_topics, open_topics
+from fairstars.kafka.connection import connection
+from fairstars.kafka.topics import ensure_topics, open_topics
 from tests.rigs.reviews import produce, reviews, starter
 from tests.rigs.worker import eventually
 from tests.web.rig import answer, serving

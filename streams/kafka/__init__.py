@@ -1,0 +1,1 @@
+"""The worker's Kafka clients, on confluent-kafka, and the Schema Registry."""

@@ -1,0 +1,1 @@
+"""The operator's commands, each of which runs once and ends."""

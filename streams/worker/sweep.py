@@ -1,0 +1,100 @@
+"""Drain pending users or businesses, beside the agent."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from fairstars.store.keys import OwnerKind
+from fairstars.store.progress import pending
+from fairstars.store.writing.lease import leased
+from fairstars.store.writing.sweep import drain_businesses, drain_users
+from fairstars.store.writing.writer import Writer
+from streams import metrics
+from streams.pipeline.ratings_feed import RatingsFeed
+from streams.retry import retry
+
+_WAIT_US = 50_000  # Changes to a row often come in bursts, which one pass then serves.
+_LONGEST_REST_SECONDS = 30
+_IDLE_SECONDS = 0.5  # Only another process can leave a mark that this one does not expect.
+_BACKLOG = 1000
+
+
+class Sweep:
+    """Any number of workers may sweep at once, and any may die half way."""
+
+    kind: OwnerKind
+    pause_seconds: float
+
+    def __init__(self, writer: Writer, makes_way: Callable[[], bool]) -> None:
+        """While `makes_way`, rows are still moving, and the sweep takes a twentieth of the time."""
+        self._writer = writer
+        self._makes_way = makes_way
+        self.has_backlog = False
+
+    def run(self, stopping: threading.Event) -> None:
+        """Block until `stopping` is set."""
+        while not stopping.is_set():
+            began, writes = time.monotonic(), self._writer.writes
+            work, waiting = retry(lambda: self._round(_WAIT_US), stopping)
+            rested_at = began + min(20 * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+            self.has_backlog = work > _BACKLOG
+            if self.has_backlog and not self._makes_way():
+                continue
+            while not stopping.wait(self.pause_seconds):
+                now = time.monotonic()
+                due = waiting or self._writer.writes != writes or now > began + _IDLE_SECONDS
+                if due and not (now < rested_at and self._makes_way()):
+                    break
+
+    def finish(self, seconds: float) -> None:
+        """Sweep what is left, for a worker that is about to exit."""
+        deadline = time.monotonic() + seconds
+        while self._round(0)[0] and time.monotonic() < deadline:
+            pass
+
+    def _round(self, wait_us: int) -> tuple[int, bool]:
+        """Returns the work done, and whether anything was pending."""
+        database = self._writer.database
+        now, marks = database.now(), pending(database, self.kind)
+        self._before((now - min(marks.values(), default=now)) / 1e6)
+        due = [bucket for bucket, at in marks.items() if at <= now - wait_us]
+        turns, work = {database.keys.private(f"{self.kind}-lease", b): b for b in due}, 0
+        if turns:
+            with leased(database, list(turns)) as lease:
+                work = self._drain([turns[key] for key in lease.keys], now - wait_us)
+        return work, bool(marks)
+
+    def _before(self, oldest_seconds: float) -> None:
+        raise NotImplementedError
+
+    def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
+        raise NotImplementedError
+
+
+class UserSweep(Sweep):
+    kind = "user"
+    pause_seconds = 0.1
+
+    def _before(self, oldest_seconds: float) -> None:
+        metrics.OLDEST_DIRTY.set(max(0, oldest_seconds))
+
+    def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
+        metrics.SWEPT.inc(work := drain_users(self._writer, buckets, marked_by))
+        return work
+
+
+class BusinessSweep(Sweep):
+    """It runs apart from the users', so that no bias waits for Kafka."""
+
+    kind = "business"
+    pause_seconds = 0.2
+
+    def __init__(self, writer: Writer, feed: RatingsFeed, makes_way: Callable[[], bool]) -> None:
+        super().__init__(writer, makes_way)
+        self._feed = feed
+
+    def _before(self, oldest_seconds: float) -> None:
+        self._feed.look()
+
+    def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
+        return drain_businesses(self._writer, buckets, marked_by, self._feed.announce)
