@@ -1,10 +1,12 @@
 """How good the star and helpfulness predictions are. Training and evaluation both use these."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
+from scipy.stats import ConstantInputWarning, spearmanr
+from sklearn.metrics import accuracy_score, f1_score, mean_squared_error
 
 # The helpfulness paper's definitions: fewer votes make the ratio noise.
 MIN_VOTES = 5
@@ -47,28 +49,10 @@ class CalibrationBin:
         return self.actual - self.predicted
 
 
-def mse(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """Mean squared error. `predicted` may be one number."""
-    return float(np.mean((np.asarray(actual, float) - np.asarray(predicted, float)) ** 2))
-
-
-def accuracy(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """The share of equal labels. `predicted` may be one label."""
-    return float(np.mean(np.asarray(actual) == np.asarray(predicted)))
-
-
-def f1(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """F1 of the true class, and 0 if neither side has one."""
-    truth, guess = np.broadcast_arrays(np.asarray(actual, bool), np.asarray(predicted, bool))
-    return float(2 * (truth & guess).sum() / max(truth.sum() + guess.sum(), 1))
-
-
 def spearman(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """Rank correlation, and NaN if either side is constant."""
-    first, second = rankdata(actual), rankdata(predicted)
-    if len(first) < 2 or np.ptp(first) == 0 or np.ptp(second) == 0:
-        return float("nan")
-    return float(np.corrcoef(first, second)[0, 1])
+    """SciPy's, without its warning: a baseline is constant on purpose, and gets NaN."""
+    with warnings.catch_warnings(action="ignore", category=ConstantInputWarning):
+        return float(spearmanr(actual, predicted).statistic)
 
 
 def whole_stars(stars: ArrayLike) -> np.ndarray:
@@ -82,8 +66,8 @@ def star_figures(stars: ArrayLike, probabilities: ArrayLike) -> StarFigures:
     expected = shares @ np.arange(1, 6)
     return StarFigures(
         len(actual),
-        mse(actual, expected),
-        accuracy(whole_stars(actual), shares.argmax(axis=1) + 1),
+        mean_squared_error(actual, expected),
+        accuracy_score(whole_stars(actual), shares.argmax(axis=1) + 1),
         float(np.mean(actual - expected)),
     )
 
@@ -95,10 +79,10 @@ def helpfulness_figures(
     helpful, guess = np.asarray(ratios) > HELPFUL_RATIO, np.asarray(probabilities) > 0.5
     return HelpfulnessFigures(
         len(helpful),
-        mse(ratios, predicted),
+        mean_squared_error(ratios, predicted),
         spearman(ratios, predicted),
-        accuracy(helpful, guess),
-        f1(helpful, guess),
+        accuracy_score(helpful, guess),
+        f1_score(helpful, guess, zero_division=0),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn.metrics import root_mean_squared_error
 
 from fairstars.formula import PAPER, Formula
 from fairstars.ratings import Rated, Rating, rate_site, thousandths
@@ -10,7 +11,7 @@ from offline.evaluation.later import PLAIN, Later, oldest_first
 from offline.evaluation.statistics import estimate
 from offline.findings import Finding, Table, require
 from offline.findings.plots import Bars
-from offline.metrics import mse, spearman
+from offline.metrics import spearman
 
 EARLIER_SHARE = 0.8
 # Koren's baseline for the Netflix Prize, with his shrinkage of a user's offset.
@@ -56,7 +57,12 @@ def adjustment(rows: Sequence[Rated], formula: Formula, seed: int) -> Finding:
     errors = {name: later.errors(values) for name, values in methods.items()}
     means = {name: float(np.mean(each)) for name, each in errors.items()}
     figures = [
-        (name, means[name], mse(later.means, values) ** 0.5, spearman(later.means, values))
+        (
+            name,
+            means[name],
+            root_mean_squared_error(later.means, values),
+            spearman(later.means, values),
+        )
         for name, values in methods.items()
     ]
     changes = [(ours, other, estimate(errors[ours] - errors[other])) for ours, other in _PAIRS]

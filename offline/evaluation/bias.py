@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn.metrics import mean_squared_error
 
 from fairstars.formula import PAPER, Formula, bias
 from fairstars.ratings import Rated, calibrated, site_totals
@@ -11,7 +12,6 @@ from offline.evaluation.residuals import biases, readable
 from offline.evaluation.statistics import grouped, mse_change
 from offline.findings import Cell, Finding, Table, require
 from offline.findings.plots import Histogram
-from offline.metrics import mse
 
 SPREAD_HEADER = ("Users", "Mean", "Standard deviation", "Share within 1 star")
 _OTHER_K = (0, 2, 5, 10, 20)
@@ -66,7 +66,10 @@ def bias_persistence(rows: Sequence[Rated], formula: Formula, seed: int) -> Find
             Table(
                 "Last residual",
                 ("Rule", "MSE", "MSE change", "Margin"),
-                [(name, mse(last, guess), *changes[name]) for name, guess in guesses.items()],
+                [
+                    (name, mean_squared_error(last, guess), *changes[name])
+                    for name, guess in guesses.items()
+                ],
             )
         ],
         answer=f"A user's bias predicts their next residual {verdict} assuming no bias.",

@@ -1,6 +1,7 @@
 """How well helpful votes are predicted, from which inputs, and whether that sorts a page."""
 
 import numpy as np
+from sklearn.metrics import mean_squared_error
 
 from fairstars.model import HELPFULNESS_INPUTS
 from fairstars.model.helpfulness import INPUT_GROUPS
@@ -9,14 +10,7 @@ from offline.evaluation.statistics import estimate, grouped
 from offline.evaluation.votes import vote_ratio
 from offline.findings import Finding, Table, require
 from offline.findings.plots import Bars, Lines
-from offline.metrics import (
-    HELPFUL_RATIO,
-    MIN_VOTES,
-    calibration,
-    helpfulness_figures,
-    mse,
-    spearman,
-)
+from offline.metrics import HELPFUL_RATIO, MIN_VOTES, calibration, helpfulness_figures, spearman
 
 _FEWEST_REVIEWS = 20
 _FEWEST_IN_BUSINESS = 3
@@ -77,7 +71,7 @@ def importances(data: Scored) -> Finding:
     def error(shuffled: list[int]) -> float:
         changed = inputs.copy()
         changed[:, shuffled] = generator.permutation(inputs[:, shuffled])
-        return mse(ratios, data.model.predict_helpfulness(changed)[0])
+        return mean_squared_error(ratios, data.model.predict_helpfulness(changed)[0])
 
     usual, rises = error([]), {}
     for group, names in INPUT_GROUPS.items():

@@ -7,7 +7,7 @@ from offline.evaluation.confusion import confusion
 from offline.evaluation.scored import Scored
 from offline.findings import Finding, Table, require
 from offline.findings.plots import Lines, Plot
-from offline.metrics import accuracy, calibration, mse, star_figures, whole_stars
+from offline.metrics import calibration, star_figures, whole_stars
 
 # A mean residual beyond this in any tenth would be booked as users' bias.
 TOLERANCE = 0.08
@@ -24,7 +24,7 @@ def figures(data: Scored) -> Finding:
     stars = np.array([score.stars for score in scores])
     probabilities = np.array([score.star_probabilities for score in scores])
     ours, whole = star_figures(stars, probabilities), whole_stars(stars)
-    plain = mse(stars, stars.mean()), accuracy(whole, np.bincount(whole).argmax())
+    plain = stars.var(), np.bincount(whole).max() / len(whole)
     matrix, plot = confusion("Confusion", whole, probabilities.argmax(axis=1) + 1)
     return Finding(
         f"From the text alone; {len(data.scores) - len(scores):,} reviews have none that the "

@@ -33,8 +33,15 @@ def estimate(values: ArrayLike) -> Estimate:
     numbers = np.asarray(values, float)
     if len(numbers) < 2:
         return Estimate(float(numbers.mean()), float("nan"))
-    error = numbers.std(ddof=1) / np.sqrt(len(numbers))
+    error = stats.sem(numbers)
     return Estimate(float(numbers.mean()), float(stats.t.ppf(0.975, len(numbers) - 1) * error))
+
+
+def clustered(values: np.ndarray, groups: np.ndarray) -> Estimate:
+    """The mean of values that are independent only from group to group."""
+    _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    mean = float(values.mean())
+    return Estimate(mean, estimate(np.bincount(group, values - mean) / counts.mean()).margin)
 
 
 def mse_change(actual: np.ndarray, before: ArrayLike, after: ArrayLike) -> Estimate:

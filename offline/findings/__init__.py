@@ -44,6 +44,7 @@ class Finding:
     plots: Sequence[Plot] = ()
     answer: str = ""
     not_run: str | None = None
+    failed: bool = False  # the command is to exit with 1
 
 
 @dataclass

@@ -8,19 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.metrics import mean_squared_error, zero_one_loss
 from sklearn.svm import LinearSVC
 
 from offline.findings import require
-from offline.metrics import accuracy, mse
 from offline.papers.bias.data import Data
 from offline.papers.bias.preparations import NEGATION
 from offline.papers.splits import split
 
 EPOCHS = 20
-
-
-def error_rate(actual: np.ndarray, predicted: np.ndarray) -> float:
-    return 1 - accuracy(actual, predicted)
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,7 @@ PERCEPTRON = Learner(
     lambda _, seed: Perceptron(max_iter=EPOCHS, tol=None, random_state=seed),
     (1,),
     "error",
-    error_rate,
+    zero_one_loss,
     polarity=True,
 )
 SOFTMAX = Learner(
@@ -88,12 +84,12 @@ SOFTMAX = Learner(
     lambda c, _: LogisticRegression(C=c, max_iter=150, tol=1e-3),
     (0.01, 0.03, 0.1, 0.3, 1),
     "error",
-    error_rate,
+    zero_one_loss,
 )
 SVM = Learner(
     "Linear SVM",
     lambda c, seed: LinearSVC(C=c, dual=True, max_iter=200, tol=0.01, random_state=seed),
     (0.003, 0.01, 0.03, 0.1, 0.3),
     "MSE",
-    mse,
+    mean_squared_error,
 )

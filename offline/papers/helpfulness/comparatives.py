@@ -1,10 +1,11 @@
 """Open point: should comparatives be divided by log(words), not by words?"""
 
 import numpy as np
+from sklearn.metrics import mean_squared_error
 
 from offline.evaluation.statistics import mse_change
 from offline.findings import Finding, Table
-from offline.metrics import mse, spearman
+from offline.metrics import spearman
 from offline.papers.helpfulness.data import VARIANT_TREES, Data
 from offline.papers.helpfulness.features import replaced
 
@@ -39,7 +40,7 @@ def normalisations(data: Data) -> Finding:
                         name,
                         spearman(data.ratios[rows], values[rows]),
                         spearman(counts.characters[rows], values[rows]),
-                        mse(actual, guesses[name]),
+                        mean_squared_error(actual, guesses[name]),
                         *changes[name],
                     )
                     for name, values in variants.items()

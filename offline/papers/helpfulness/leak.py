@@ -2,10 +2,10 @@
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import accuracy_score, mean_squared_error
 
 from offline.findings import Finding, Table
 from offline.findings.plots import Lines
-from offline.metrics import accuracy, mse
 from offline.papers.helpfulness.data import VARIANT_TREES, Data
 from offline.papers.splits import split
 
@@ -59,8 +59,8 @@ def _trial(data: Data, rows: np.ndarray) -> tuple[float, float, float, float, fl
     helpful = classifier.fit(x[train], data.helpful[train]).predict(x[test])
     return (
         float(1 - unseen.mean()),
-        mse(data.ratios[test], ratios),
-        mse(data.ratios[test][unseen], ratios[unseen]) if unseen.any() else np.nan,
-        accuracy(data.helpful[test], helpful),
-        accuracy(data.helpful[test][unseen], helpful[unseen]) if unseen.any() else np.nan,
+        mean_squared_error(data.ratios[test], ratios),
+        mean_squared_error(data.ratios[test][unseen], ratios[unseen]) if unseen.any() else np.nan,
+        accuracy_score(data.helpful[test], helpful),
+        accuracy_score(data.helpful[test][unseen], helpful[unseen]) if unseen.any() else np.nan,
     )

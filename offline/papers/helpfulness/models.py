@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
+from sklearn.metrics import accuracy_score, f1_score, mean_squared_error
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -12,7 +14,6 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from offline.findings import Cell, Finding, Table, require
 from offline.findings.plots import Bars
-from offline.metrics import accuracy, f1, mse
 from offline.papers.helpfulness.data import TREES, Data
 from offline.papers.helpfulness.features import NAMES
 
@@ -41,7 +42,11 @@ def require_both_classes(data: Data) -> None:
 def figures(data: Data, ratios: Any, helpful: Any) -> tuple[float, float, float]:
     """The columns of HEADER, from predictions for the test reviews."""
     truth = data.helpful[data.test]
-    return mse(data.ratios[data.test], ratios), accuracy(truth, helpful), f1(truth, helpful)
+    return (
+        mean_squared_error(data.ratios[data.test], ratios),
+        accuracy_score(truth, helpful),
+        f1_score(truth, helpful, zero_division=0),
+    )
 
 
 def compare(data: Data) -> Finding:
@@ -61,7 +66,10 @@ def compare(data: Data) -> Finding:
     linear_svr = LinearSVR(loss="squared_epsilon_insensitive", dual=False)
     classes = RandomForestClassifier(100, random_state=data.seed)
     results = {
-        "Mean or mode": (data.ratios[train].mean(), data.helpful[train].mean() > 0.5),
+        "Mean or mode": (
+            predict(DummyRegressor(), data.ratios, train),
+            predict(DummyClassifier(), data.helpful, train),
+        ),
         "Linear SVM, grid search": (
             tuned("Linear SVR", linear_svr, data.ratios, train, C=_C, epsilon=[0, *_EPSILON]),
             tuned("Linear SVC", LinearSVC(dual=False), data.helpful, train, C=_C),

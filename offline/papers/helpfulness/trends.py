@@ -1,11 +1,12 @@
 """The ratio against each feature, and SMOG and Fog against ARI."""
 
 import numpy as np
+from sklearn.metrics import mean_squared_error
 
 from offline.evaluation.statistics import mse_change
 from offline.findings import Finding, Table
 from offline.findings.plots import Lines, Scatter
-from offline.metrics import mse, spearman, whole_stars
+from offline.metrics import spearman, whole_stars
 from offline.papers.helpfulness.data import VARIANT_TREES, Data
 from offline.papers.helpfulness.features import replaced
 
@@ -56,7 +57,7 @@ def readability(data: Data) -> Finding:
                         name,
                         spearman(counts.ari[rows], score[rows]),
                         spearman(data.ratios[rows], score[rows]),
-                        mse(actual, guesses[name]),
+                        mean_squared_error(actual, guesses[name]),
                         *mse_change(actual, data.usual, guesses[name]),
                     )
                     for name, score in ({"ARI": counts.ari} | others).items()
