@@ -63,8 +63,7 @@ def fit_usual(reviews: Sequence[Review], folder: Path) -> None:
     joblib.dump((stars, forest), folder / "models.joblib")
 
 
-def fit_strong(reviews: Sequence[Review], folder: Path) -> None:
-    """fastText for stars, and two small LightGBM models for helpfulness."""
+def fit_fasttext(reviews: Sequence[Review], folder: Path) -> None:
     lines = folder / "lines.txt"
     with lines.open("wb") as out:
         for i in np.random.default_rng(0).permutation(len(reviews)):
@@ -74,6 +73,11 @@ def fit_strong(reviews: Sequence[Review], folder: Path) -> None:
         str(lines), wordNgrams=2, dim=10, epoch=5, lr=0.5, minCount=2, thread=1, verbose=0
     ).save_model(str(folder / "stars.bin"))
     lines.unlink()
+
+
+def fit_strong(reviews: Sequence[Review], folder: Path) -> None:
+    """fastText for stars, and two small LightGBM models for helpfulness."""
+    fit_fasttext(reviews, folder)
     inputs, ratios = _helpfulness_examples(reviews)
     for objective, labels in (("regression", ratios), ("binary", ratios > 0.8)):
         options = {"objective": objective, "num_leaves": 15, "num_threads": 1, "verbose": -1}
