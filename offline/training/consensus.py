@@ -7,8 +7,9 @@ from fairstars.model.stars import STAR_ORDERS
 from fairstars.model.table import BASE_MASS, FIRST_HEAD, HEADS, MASS, Table
 from fairstars.model.vectors import WIDTH, sum_rows
 from fairstars.text.compiled import kernel
-from offline.training.corpus import Corpus, deal
+from offline.training.corpus import Corpus
 from offline.training.heads import solve
+from offline.training.lots import deal
 from offline.training.solver import Problem
 from offline.training.vocabulary import Bags, bags_of
 
@@ -33,7 +34,7 @@ def fit_consensus(corpus: Corpus, table: Table, predicted: np.ndarray, seed: int
     trust = np.sqrt(others) / (others + 4)
     target = _unexplained(_others_mean(corpus, business), [corpus.stars, predicted], trust)
 
-    lanes = FIRST_HEAD + deal(business, HEADS, seed)
+    lanes = FIRST_HEAD + deal(corpus.businesses, HEADS, seed)
     bags = bags_of(corpus, table.rows, STAR_ORDERS)
     problem = _problem(target, trust, lanes, table, bags)
     weights, intercepts = solve(bags, problem, np.flatnonzero(others), np.random.default_rng(seed))
@@ -42,10 +43,12 @@ def fit_consensus(corpus: Corpus, table: Table, predicted: np.ndarray, seed: int
     held_out -= centre
 
     agreement = np.bincount(business, trust * held_out * target)
-    if agreement.sum() <= 2 * np.sqrt((agreement**2).sum()):  # two standard errors
+    # From two standard errors to three, the head comes in by degrees.
+    belief = min(agreement.sum() / max(np.sqrt((agreement**2).sum()), 1e-12) - 2, 1)
+    if belief <= 0:
         return NO_HEAD
     # Ridge shrinks by more on some sites than on others. This puts every head in stars.
-    stretch = min(agreement.sum() / (trust * held_out**2).sum(), _MAX_STRETCH)
+    stretch = belief * min(agreement.sum() / (trust * held_out**2).sum(), _MAX_STRETCH)
     served = stretch * weights[:, FIRST_HEAD:].mean(axis=1)
     scale = np.abs(served).max() / 127
     return ConsensusHead(

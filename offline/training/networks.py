@@ -13,7 +13,7 @@ from fairstars.model.network import Network
 
 # A few hundred weights gain nothing from more.
 _MAX_SAMPLES = 200_000
-_BATCH = 256
+_GOLDEN = (5**0.5 - 1) / 2
 _ROUNDS = 12
 _RATE = 0.01
 
@@ -30,9 +30,13 @@ def fit_network(
     shape: NetworkShape,
     random: np.random.Generator,
 ) -> Network:
-    """Predict a number, or log odds: one for 2 `classes`, else one for each class."""
-    sample = random.permutation(len(inputs))[:_MAX_SAMPLES]
-    inputs, target = inputs[sample], target[sample]
+    """Predict a number, or log odds: one for 2 `classes`, else one for each class.
+
+    The rows come in a Corpus's order, which is by hash. A batch is a run of them, so it holds much
+    the same reviews when a few are added, and the fit takes much the same path.
+    """
+    inputs, target = inputs[:_MAX_SAMPLES], target[:_MAX_SAMPLES]
+    batch = int(np.clip(len(inputs) // 60, 256, 1024))
     limits = np.quantile(inputs, [0.0005, 0.9995], axis=0).astype(np.float32)
     inputs = inputs.clip(*limits)
     mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-3)
@@ -41,8 +45,8 @@ def fit_network(
 
     estimator = (MLPClassifier if classes else MLPRegressor)(
         hidden_layer_sizes=(shape.units,),
-        alpha=shape.penalty * _BATCH / len(inputs),
-        batch_size=_BATCH,
+        alpha=shape.penalty * batch / len(inputs),
+        batch_size=batch,
         max_iter=1,
         warm_start=True,
         shuffle=False,
@@ -50,11 +54,13 @@ def fit_network(
     )
     target = target.astype(int) if classes else ((target - centre) / scale).astype(np.float32)
     # Enough steps for 40 passes over a small sample, or a few over a large one.
-    per_round = _BATCH * int(np.clip(40 * len(inputs) // _BATCH, 240, 3000) // _ROUNDS)
+    steps = np.arange(np.clip(40 * len(inputs) // batch, 240, 1800) // _ROUNDS)
     for done in range(_ROUNDS):
         # The rate falls to nearly nothing, so that the fit ends calibrated.
         estimator.set_params(learning_rate_init=_RATE * (1 - done / _ROUNDS) ** 2)
-        rows = np.resize(random.permutation(len(inputs)), per_round)
+        # Steps of the golden ratio cover the rows evenly.
+        starts = ((random.random() + _GOLDEN * steps) % 1 * len(inputs)).astype(int)
+        rows = (starts[:, None] + np.arange(batch)).ravel() % len(inputs)
         drawn, wanted = inputs[rows], target[rows]
         if classes:
             # An average review of each class gives even an absent class its output.
