@@ -8,14 +8,17 @@ import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.terminal import printable, printable_json
+from fairstars_app.rounding import DIGITS, figure
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 2) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = DIGITS
+) -> None:
     """Print aligned columns: numbers to the right, None as a dash."""
 
     def show(value: object) -> str:
         if isinstance(value, float):
-            return f"{value:z.{digits}f}"
+            return f"{figure(value, digits):.{digits}f}"
         if isinstance(value, int):
             return f"{value:,}"
         return "-" if value is None else printable(str(value))

@@ -14,8 +14,10 @@ from kafka import KafkaProducer
 from fairstars import Review
 from fairstars.kafka.connection import connection
 from fairstars.kafka.topics import ensure_topics
+from fairstars.moderation import Decision
 from fairstars.terminal import printable_json
 from fairstars_app.cli import main
+from fairstars_app.hide_commands import hide_command
 from streams.logs import _Formatter
 from tests.rigs.reviews import starter
 from tests.rigs.worker import fairstars
@@ -91,3 +93,7 @@ def test_an_explanation():
 def test_plain_logs():
     record = logging.makeLogRecord({"msg": AWKWARD, "levelname": "INFO", "cause": AWKWARD})
     assert _Formatter(plain=True).format(record).count(r"\x1b[31m\x9b31m") == 2
+
+
+def test_no_command_is_offered_for_an_id_that_a_shell_would_cut_short():
+    assert hide_command(Decision("hide", user_id="ann\0x")).startswith("# No shell can pass")

@@ -1,11 +1,9 @@
 """List what a moderator should look at."""
 
-import shlex
-
 import click
 
-from fairstars.moderation import Decision
 from fairstars.settings import Settings
+from fairstars_app.hide_commands import hide_command
 from fairstars_app.options import REDIS, json_option, with_settings
 from fairstars_app.tables import print_json_lines, printable
 
@@ -39,21 +37,6 @@ def suspects(settings: Settings, limit: int, as_json: bool) -> None:
         click.echo()
     if not found:
         click.echo("Nothing stands out. `fairstars status` tells what has been scored.", err=True)
-
-
-def hide_command(decision: Decision) -> str:
-    """Safe to paste into a shell, whatever an id holds."""
-    id = decision.review_id or decision.user_id or decision.business_id or ""
-    days = f" --from {decision.first_day} --to {decision.last_day}" if decision.window else ""
-    return f"fairstars hide --{decision.kind} {_quoted(id)}{days}"
-
-
-def _quoted(text: str) -> str:
-    if text.isprintable():
-        return shlex.quote(text)
-    # Plain quotes would hand control characters to the terminal. Octal escapes have a fixed length.
-    plain = (chr(b) if bytes([b]).isalnum() else f"\\{b:03o}" for b in text.encode())
-    return f"$'{''.join(plain)}'"
 
 
 COMMANDS = [suspects]

@@ -9,6 +9,7 @@ import click
 from fairstars.client import Client
 from fairstars.events import Event, Review, ScoredReview
 from fairstars.kafka.topics import open_topics
+from fairstars_app.rounding import changes
 from fairstars_app.tables import print_table
 from fairstars_app.why import why_lines
 
@@ -50,14 +51,14 @@ def show_biases(client: Client) -> None:
     users = [*client.harshest(3), *reversed(client.most_generous(3))]
     _heading("The harshest and the most generous reviewers")
     if users:
-        print_table(("user", "reviews", "bias"), [(u.user_id, u.count, u.bias) for u in users])
+        print_table(("user", "texts read", "bias"), [(u.user_id, u.count, u.bias) for u in users])
     else:
         click.echo("No one has a bias: that takes readable reviews of several businesses.")
 
 
 def show_ratings(client: Client) -> None:
     rows = [
-        (r.business_id, r.count, r.raw, r.adjusted, r.adjusted - r.raw, r.ranking)
+        (r.business_id, r.count, r.raw, r.adjusted, *changes([r.raw, r.adjusted]), r.ranking)
         for r in client.top(10)
     ]
     _heading("The top businesses: the raw mean, the rating to show, and the one to sort by")

@@ -29,9 +29,9 @@ class System:
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def run(self, command: str, *options: str) -> None:
-        """Start a `fairstars` command in the background, with this system's settings alone."""
+        """Start a `fairstars` command in the background, with this system's own servers."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("FAIRSTARS_")}
-        own = self.settings.to_env()
+        own = self.settings.to_env() | {"FAIRSTARS_TOKEN": os.environ.get("FAIRSTARS_TOKEN", "")}
         with (self._folder / f"{command}.log").open("w") as log:
             self._processes[command] = subprocess.Popen(
                 # -P keeps a `streams` package in the user's folder from replacing ours.

@@ -15,7 +15,8 @@ from fairstars.events import Event
 from fairstars.settings import Settings, variable
 from fairstars_app.demo import report
 from fairstars_app.demo.system import System, temporary_system
-from fairstars_app.local import free_port
+from fairstars_app.local.ports import HOST, free_port
+from fairstars_app.web.access import token_for
 from offline.history import as_history
 from offline.reading import ReadOptions, read_events
 
@@ -28,6 +29,7 @@ _STALLED_SECONDS = 300
 def run_demo(
     file: str | None, reading: ReadOptions, settings: Settings, serve: bool, port: int | None
 ) -> None:
+    token = serve and token_for(HOST)
     if file is None:
         click.echo("Using the bundled sample. It is model-written: no review or business is real.")
     events = as_history(read_events([file or str(SAMPLE)], reading if file else ReadOptions()))
@@ -47,7 +49,7 @@ def run_demo(
         report.show_ratings(client)
         report.show_examples(client)
         if serve:
-            _stay_up(system, f"http://127.0.0.1:{port}")
+            _stay_up(system, f"http://{HOST}:{port}", bool(token))
     click.echo("\nThe servers are stopped, and their data is removed.")
 
 
@@ -67,7 +69,7 @@ def _stream(system: System, client: Client, events: Iterator[Event]) -> int:
                 raise
 
 
-def _stay_up(system: System, url: str) -> None:
+def _stay_up(system: System, url: str, locked: bool) -> None:
     while not _answers(url):
         system.check()
         time.sleep(0.1)
@@ -75,7 +77,8 @@ def _stay_up(system: System, url: str) -> None:
         click.echo("\nTo use these servers from another terminal:")
         for name in ("kafka", "redis_url"):
             click.echo(f"  export {variable(name)}={getattr(system.settings, name)}")
-        click.echo(f"\nThe live page is at {url}/  (Ctrl-C stops everything)")
+        asks = "and asks for FAIRSTARS_TOKEN" if locked else ""
+        click.echo(f"\nThe live page is at {url}/ {asks} (Ctrl-C stops everything)")
         while True:
             system.check()
             time.sleep(0.5)

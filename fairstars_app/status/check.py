@@ -14,8 +14,12 @@ class Check(Struct):
 
 
 def check(name: str, detail: str, **trouble: Any) -> Check:
-    """`warning` and `problem` each give advice, or something false."""
+    """`warning` and `problem` each replace `detail`, unless they are something false.
+
+    The page's banner shows them without `name`, so each says in plain words what is wrong, and
+    what to do.
+    """
     for level in ("problem", "warning"):
-        if advice := trouble.get(level):
-            return Check(name, level, f"{detail}: {advice}")
+        if sentence := trouble.get(level):
+            return Check(name, level, sentence)
     return Check(name, "ok", detail)

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from kafka.admin import ConfigResource
 from kafka.errors import AuthorizationError
 
-from fairstars.kafka.topic_state import ACCEPTING, Ledger
 from fairstars.kafka.topics import REPLICAS, Topics, open_topics
 from fairstars.settings import Settings
-from fairstars.store.database import Database
 from fairstars_app.status.check import Check, check
 
 _START_BROKERS = "start the brokers that are down"
@@ -25,69 +23,76 @@ def kafka_checks(settings: Settings, committed: dict[int, int]) -> Iterator[Chec
             return
         yield _feed_topic(topics, brokers)
         committed |= topics.committed(settings.group)
-        members = topics.members(settings.group)
+        members, lag = topics.members(settings.group), topics.lag(settings.group)
+        waiting = f"{_events(lag)} cannot be scored" if lag else "new reviews are not scored"
         yield check(
             "workers",
-            f"{members} running, {topics.lag(settings.group):,} events behind",
-            problem=not members and "start one with `fairstars worker`",
+            f"{members} running, {lag:,} events behind",
+            problem=not members
+            and f"no worker is running, so {waiting}: start one with `fairstars worker`",
         )
 
 
-def gap_checks(database: Database) -> Iterator[Check]:
-    """Records that Kafka no longer has, and that Redis never had or has lost."""
-    ledger = Ledger(database)
-    with open_topics(database.settings) as topics:
-        missing, doubts = ledger.missing(topics), ledger.read(topics).doubts
-    yield check(
-        "gaps",
-        "; ".join(missing + doubts) or "none",
-        problem=missing and ACCEPTING,
-        warning=doubts and ACCEPTING,
-    )
+def _events(count: int) -> str:
+    return f"{count:,} event{'s' * (count != 1)}"
 
 
 def _feed_topic(topics: Topics, brokers: int) -> Check:
     """Workers go on without this one."""
-    name, trouble = topics.settings.feed_topic, "missing"
+    name, trouble = topics.settings.feed_topic, "is missing"
     try:
         if topics.partitions(name):
             return _topic(topics, name, brokers)
     except AuthorizationError:
-        trouble = "not allowed"
+        trouble = "is closed to these credentials"
     advice = "no rating change is published until workers may create it, or it exists for them"
-    return check(f"topic {name}", trouble, warning=advice)
+    return Check(f"topic {name}", "warning", f"the topic {name} {trouble}: {advice}")
 
 
 def _topic(topics: Topics, name: str, brokers: int) -> Check:
-    settings, label = topics.settings, f"topic {name}"
+    label = f"topic {name}"
     if not (partitions := topics.describe(name)["partitions"]):
-        return check(label, "missing", problem="a worker creates it, if it has the right to")
-    if offline := [each["partition_index"] for each in partitions if each["leader_id"] < 0]:
-        return check(label, f"no leader for partitions {sorted(offline)}", problem=_START_BROKERS)
+        advice = "start `fairstars worker`, which creates it if it has the right to"
+        return Check(label, "problem", f"a topic that workers need is missing: {advice}")
+    if offline := sorted(each["partition_index"] for each in partitions if each["leader_id"] < 0):
+        leaderless = f"the topic {name} has no leader for partitions {offline}"
+        return Check(label, "problem", f"{leaderless}: {_START_BROKERS}")
     ends, starts = topics.ends(name), topics.starts(name)
     records = sum(ends.values()) - sum(starts.values())
-    config, advice = _configuration(topics, name), None
-    compacted = "compact" in config.get("cleanup.policy", "compact")
-    limits = {config.get("retention.ms", "-1"), config.get("retention.bytes", "-1")}
-    if name == settings.topic and limits != {"-1"}:
-        advice = "it expires reviews, which a rebuild or rescore then cannot replay"
-    elif name == settings.scored_topic and not compacted:
-        advice = "it is not compacted, so an erased review stays until it expires"
-    elif name == settings.feed_topic and not compacted:
-        advice = "it is not compacted, so a rating that holds still expires"
-    elif name == settings.dead_topic and records:
-        advice = "see `fairstars dead list`"
-
+    config = _configuration(topics, name)
     replicas = min(len(each["replica_nodes"]) for each in partitions)
     in_sync = min(len(each["isr_nodes"]) for each in partitions)
     quorum = int(config.get("min.insync.replicas", 0))
-    refusing = in_sync < min(quorum, replicas)
+    synced = f"{in_sync} of {replicas} replicas in sync"
+    weakness = _weakness(replicas, in_sync, quorum, brokers)
+    risks = (
+        _content_risk(topics.settings, name, config, records),
+        weakness and f"the topic {name} has {synced}: {weakness}",
+    )
     return check(
         label,
-        f"{len(ends)} partitions, {records:,} records, {in_sync} of {replicas} replicas in sync",
-        problem=refusing and f"writes wait for {quorum}; {_START_BROKERS}",
-        warning="; ".join(filter(None, [advice, _weakness(replicas, in_sync, quorum, brokers)])),
+        f"{len(ends)} partitions, {records:,} records, {synced}",
+        problem=in_sync < min(quorum, replicas)
+        and f"the topic {name} has {synced}, and writes wait for {quorum}: {_START_BROKERS}",
+        warning="; ".join(filter(None, risks)),
     )
+
+
+def _content_risk(
+    settings: Settings, name: str, config: dict[str, str], records: int
+) -> str | None:
+    compacted = "compact" in config.get("cleanup.policy", "compact")
+    limits = {config.get("retention.ms", "-1"), config.get("retention.bytes", "-1")}
+    if name == settings.topic and limits != {"-1"}:
+        return f"the topic {name} expires reviews, which a rebuild or rescore then cannot replay"
+    if name == settings.scored_topic and not compacted:
+        return f"the topic {name} is not compacted, so an erased review stays until it expires"
+    if name == settings.feed_topic and not compacted:
+        return f"the topic {name} is not compacted, so a rating that holds still expires"
+    if name == settings.dead_topic and records:
+        refused = f"workers have refused {_events(records)} as invalid (dead letters)"
+        return f"{refused}: see why with `fairstars dead list`"
+    return None
 
 
 def _weakness(replicas: int, in_sync: int, quorum: int, brokers: int) -> str | None:

@@ -3,31 +3,41 @@
 from collections.abc import Iterator
 from typing import Any
 
+from redis.exceptions import NoPermissionError
+
 from fairstars.store.connection import address, redis_errors
 from fairstars.store.database import Database
 from fairstars_app.status.check import Check, check
 
 _Nodes = list[dict[str, Any]]
-_UNKNOWN = "not reported"
+_UNKNOWN = "not reported by Redis"
 
 
 def redis_checks(database: Database) -> Iterator[Check]:
     with redis_errors(database.settings):
-        nodes = [node.info() for node in database.primaries()]
+        nodes = list(map(_info, database.primaries()))
     yield check("redis", address(database.settings))
     yield _persistence(nodes)
     yield _eviction(nodes)
     yield _memory(nodes)
 
 
+def _info(node: Any) -> dict[str, Any]:
+    """Empty for a user who may only read keys, as the page's server may be."""
+    try:
+        return node.info()
+    except NoPermissionError:
+        return {}
+
+
 def _persistence(nodes: _Nodes) -> Check:
     enabled = {node.get("aof_enabled") for node in nodes}
     if 0 in enabled:
-        advice = "a restart means a long replay; set appendonly yes"
-        return check("persistence", "no append-only file", warning=advice)
+        risk = "Redis has no append-only file, so a restart means a long replay: set appendonly yes"
+        return Check("persistence", "warning", risk)
     if None in enabled:
-        advice = "unless the provider keeps the data, a restart means a long replay"
-        return check("persistence", _UNKNOWN, warning=advice)
+        risk = "whether it keeps its data on disk. If not, a restart means a long replay"
+        return Check("persistence", "warning", f"{_UNKNOWN}: {risk}")
     return check("persistence", "append-only file")
 
 
@@ -37,9 +47,9 @@ def _eviction(nodes: _Nodes) -> Check:
         "eviction",
         ", ".join(sorted(policies)),
         problem=any(policy.startswith("allkeys") for policy in policies)
-        and "an evicted key makes ratings wrong; set maxmemory-policy noeviction",
+        and "Redis may evict keys, which makes ratings wrong: set maxmemory-policy noeviction",
         warning=_UNKNOWN in policies
-        and "make sure that the provider never evicts a key that has no expiry",
+        and f"{_UNKNOWN}: whether it evicts. Make sure that it never drops a key with no expiry",
     )
 
 
@@ -50,5 +60,6 @@ def _memory(nodes: _Nodes) -> Check:
     return check(
         "memory",
         f"{sum(node['used_memory'] for node in nodes) / 1e6:,.0f} MB",
-        warning=fullest > 0.9 and f"{fullest:.0%} of maxmemory, at which the stream stops",
+        warning=fullest > 0.9
+        and f"Redis is {fullest:.0%} full, and the stream stops when it is full: raise maxmemory",
     )

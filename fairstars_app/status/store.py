@@ -1,5 +1,6 @@
 """Check that the ratings in Redis are whole and current."""
 
+import time
 from collections.abc import Iterator
 
 from fairstars.store.database import Database
@@ -35,12 +36,16 @@ def store_checks(database: Database, committed: dict[int, int]) -> Iterator[Chec
     yield check(
         "ratings",
         ", ".join(f"{counts[name]:,} {name}" for name in ("reviews", "businesses", "users")),
-        problem=lost and f"Redis has lost {lost:,} events, which a running worker replays",
+        problem=lost
+        and f"Redis has lost {lost:,} events, so ratings are missing or out of date: "
+        "a running worker replays them from Kafka",
     )
     marked = [*pending(database, "user").values(), *pending(database, "business").values()]
-    waited = max(0, database.now() - min(marked)) / 1e6 if marked else 0
+    # By this clock, as a user who may only read keys cannot ask Redis for the time.
+    waited = max(0, time.time() - min(marked) / 1e6) if marked else 0
     yield check(
         "sweep",
         f"the oldest change has waited {waited:.1f} s" if marked else "settled",
-        warning=waited > _SLOW_SWEEP_SECONDS and "workers are stopped or far behind",
+        warning=waited > _SLOW_SWEEP_SECONDS
+        and f"a change has waited {waited:,.0f} s to be applied: workers are stopped or far behind",
     )

@@ -13,14 +13,17 @@ from fastapi.staticfiles import StaticFiles
 from fairstars.client import Client
 from fairstars.model import Model
 from fairstars.settings import Settings
+from fairstars.store.database import Database
 from fairstars_app.web.access import BrowserGuard, requiring
 from fairstars_app.web.live import LiveReader, add_live
 from fairstars_app.web.parameters import refuse_unknown
-from fairstars_app.web.probes import Readiness, add_probes
+from fairstars_app.web.probes import add_probes
 from fairstars_app.web.problems import answer_problems
 from fairstars_app.web.queries import add_businesses, add_decisions, add_summaries, add_users
+from fairstars_app.web.revisions import add_revisions
 from fairstars_app.web.routing import Routes
 from fairstars_app.web.scoring import add_scoring
+from fairstars_app.web.status import add_status
 from fairstars_app.web.suspects import add_suspects
 
 _PAGE = Path(__file__).with_name("page")
@@ -28,11 +31,11 @@ _PAGE = Path(__file__).with_name("page")
 
 def create_app(settings: Settings, model: Model, token: str | None = None) -> FastAPI:
     """It connects to each server only when a request needs that one."""
-    client, reader, readiness = Client(settings), LiveReader(settings), Readiness(settings)
+    client, reader, database = Client(settings), LiveReader(settings), Database(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with client, closing(reader), closing(readiness):
+        with client, closing(reader), closing(database):
             yield
 
     # FastAPI's own documentation pages load their scripts from other hosts.
@@ -50,13 +53,15 @@ def create_app(settings: Settings, model: Model, token: str | None = None) -> Fa
     routes = Routes()
     for add in (add_summaries, add_businesses, add_users, add_decisions, add_suspects):
         add(routes, client)
+    add_revisions(routes, database)
     add_live(routes, reader)
+    add_status(routes, settings)
     add_scoring(routes, model)
     guards = [Depends(requiring(token))] if token else []
     known = Depends(refuse_unknown)
     app.include_router(routes.router, prefix="/api", dependencies=[*guards, known])
     app.router.dependencies.append(known)  # for the routes below, which need no token
-    add_probes(app, readiness)
+    add_probes(app, database)
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

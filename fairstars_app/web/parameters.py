@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints
 
 from fairstars.events import MAX_ID_CHARACTERS
 from fairstars.store.queries import MAX_DEPTH, MAX_LIMIT
-from fairstars_app.web.routing import body_of
+from fairstars_app.web.bodies import body_of
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARACTERS)]
 _PostedName = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARACTERS)] | int

@@ -1,15 +1,13 @@
 """Liveness and readiness. They need no token, so they name no address."""
 
-import asyncio
 import logging
-from typing import Any
 
 from fastapi import FastAPI, HTTPException
 
 from fairstars.errors import FairstarsError
-from fairstars.settings import Settings
-from fairstars.store.connection import connect, redis_errors
+from fairstars.store.database import Database
 from fairstars.terminal import printable
+from fairstars_app.web.sharing import Shared
 
 log = logging.getLogger(__name__)
 
@@ -23,29 +21,21 @@ class Readiness:
     though only the live sample and reviews' texts need it.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._redis: Any = None
-        self._reading: asyncio.Task[bool] | None = None
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reading = Shared(self._read, lambda _: 0)
         self._was_ready = True
 
     async def check(self) -> bool:
-        """Probes share one read, on a thread that no request can hold."""
-        if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._read))
-        done, _ = await asyncio.wait([self._reading], timeout=WAIT_SECONDS)
-        return any(reading.result() for reading in done)
-
-    def close(self) -> None:
-        if self._redis:
-            self._redis.close()
+        try:
+            return await self._reading.answer(WAIT_SECONDS)
+        except TimeoutError:
+            return False
 
     def _read(self) -> bool:
         try:
-            self._redis = self._redis or connect(self._settings)
-            with redis_errors(self._settings):
-                # PING would pass for a user who may not read our keys.
-                self._redis.exists(f"{self._settings.redis_prefix}:ready")
+            # PING would pass for a user who may not read our keys.
+            self._database.ask("EXISTS", f"{self._database.keys.prefix}:ready")
         except FairstarsError as error:
             if self._was_ready:
                 log.warning("Not ready: %s", printable(str(error)))
@@ -55,7 +45,9 @@ class Readiness:
         return self._was_ready
 
 
-def add_probes(app: FastAPI, readiness: Readiness) -> None:
+def add_probes(app: FastAPI, database: Database) -> None:
+    readiness = Readiness(database)
+
     @app.get("/live")
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -2,26 +2,25 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Query, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect
 
 from fairstars.terminal import printable_json
+from fairstars_app import rounding
 from fairstars_app.web.problems import Problem
 
-MAX_BODY_BYTES = 1024 * 1024
-MAX_ARRIVING_BYTES = 64 * MAX_BODY_BYTES
-# A body of this size is let in even when stalled uploads have taken all the room.
-SMALL_BODY_BYTES = 32 * 1024
 _REFERENCE = "#/components/schemas/{name}"
-_Body = TypeVar("_Body")
 _Endpoint = Callable[..., Any]
-
-_arriving_bytes = 0
+_ROUNDED = inspect.Parameter(
+    "rounded",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[bool, Query(description="Round figures as the commands print them.")],
+)
 
 
 class Routes:
@@ -45,11 +44,14 @@ class Routes:
         if not inspect.iscoroutinefunction(endpoint):
             call = functools.partial(run_in_threadpool, endpoint)
 
-        async def answer(**arguments: Any) -> Response:
-            body = printable_json(msgspec.json.encode(await call(**arguments)))
-            return Response(body, media_type="application/json")
+        async def answer(rounded: bool, **arguments: Any) -> Response:
+            found = await call(**arguments)
+            body = msgspec.json.encode(rounding.rounded(found) if rounded else found)
+            return Response(printable_json(body), media_type="application/json")
 
-        signature = answer.__signature__ = inspect.signature(endpoint)  # type: ignore[attr-defined]
+        signature = inspect.signature(endpoint)
+        parameters = [*signature.parameters.values(), _ROUNDED]
+        answer.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         self.router.add_api_route(
             path,
             answer,
@@ -71,41 +73,3 @@ class Routes:
         [schema], named = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
         self.schemas |= named
         return {"description": description, "content": {"application/json": {"schema": schema}}}
-
-
-def body_of(kind: type[_Body]) -> Callable[[Request], Awaitable[_Body]]:
-    """A dependency that gives the request's JSON as a `kind`."""
-
-    async def read(request: Request) -> _Body:
-        try:
-            return msgspec.json.decode(await _bounded(request), type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise HTTPException(422, f"the body is not valid: {error!s:.200}") from None
-        except ClientDisconnect:
-            raise HTTPException(400, "the body was cut short") from None
-
-    return read
-
-
-async def _bounded(request: Request) -> bytes:
-    global _arriving_bytes
-    _check_size(int(request.headers.get("content-length", 0)))
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            _arriving_bytes += len(chunk)
-            _check_size(len(body))
-            if len(body) > SMALL_BODY_BYTES and _arriving_bytes > MAX_ARRIVING_BYTES:
-                raise HTTPException(
-                    503, "too many large bodies are arriving at once", {"Retry-After": "10"}
-                )
-        return bytes(body)
-    finally:
-        _arriving_bytes -= len(body)
-        body.clear()  # An error's traceback would keep it until the next garbage collection.
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise HTTPException(413, f"a body may have at most {MAX_BODY_BYTES:,} bytes")

@@ -15,6 +15,7 @@ from fairstars.kafka.topics import Topics
 SHOWN = 10
 # A fetch brings a whole batch of up to a thousand records, however few are wanted.
 _BUSY_PARTITIONS_A_LOOK = 2
+_PAST_DELETES = 500  # records to read where the last few are tombstones, as after an erasure
 _decode = msgspec.json.Decoder(ScoredReview).decode
 
 
@@ -59,21 +60,30 @@ class Sampler:
         busy = [p for p in moved if p in self._read_to and new[p] > SHOWN]
         # What was read before may have been edited or deleted since.
         self._tails |= {partition: [] for partition in moved}
-        if chosen := set(moved) - set(busy[_BUSY_PARTITIONS_A_LOOK:]):
-            topic = self._topics.settings.scored_topic
-            self._read_tails({TopicPartition(topic, p): ends[p] for p in chosen})
+        chosen = set(moved) - set(busy[_BUSY_PARTITIONS_A_LOOK:])
+        self._read_tails({p: ends[p] for p in chosen}, SHOWN)
+        if len(self._latest()) < SHOWN:
+            deleting = (p for p in chosen if any(r.value is None for r in self._tails[p]))
+            self._read_tails({p: ends[p] for p in deleting}, _PAST_DELETES)
 
-    def _read_tails(self, ends: dict[TopicPartition, int]) -> None:
+    def _read_tails(self, ends: dict[int, int], length: int) -> None:
+        if not ends:
+            return
         consumer, deadline = self._consumer, time.monotonic() + 2
-        consumer.assign(list(ends))
-        for place, end in ends.items():
-            consumer.seek(place, max(0, end - SHOWN))
-        while ends and time.monotonic() < deadline:
-            for place, records in consumer.poll(100, max_records=SHOWN).items():
-                self._tails[place.partition] += records
-            for place in [p for p, end in ends.items() if (consumer.position(p, 100) or 0) >= end]:
-                self._read_to[place.partition] = ends.pop(place)
-                consumer.pause(place)
+        topic = self._topics.settings.scored_topic
+        unfinished: dict[TopicPartition, list[Any]] = {TopicPartition(topic, p): [] for p in ends}
+        consumer.assign(list(unfinished))
+        for each in unfinished:
+            consumer.seek(each, max(0, ends[each.partition] - length))
+        while unfinished and time.monotonic() < deadline:
+            for each, records in consumer.poll(100, max_records=length).items():
+                unfinished[each] += records
+            for each in list(unfinished):
+                # Half a tail could show a review whose tombstone is in the other half.
+                if (consumer.position(each, 100) or 0) >= (end := ends[each.partition]):
+                    self._tails[each.partition] = unfinished.pop(each)
+                    self._read_to[each.partition] = end
+                    consumer.pause(each)
         consumer.unsubscribe()
 
     def _latest(self) -> list[ScoredReview]:
@@ -83,4 +93,6 @@ class Sampler:
             # Neither a tombstone nor another program's record is a review.
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 reviews.append(_decode(record.value or b""))
-        return reviews[:SHOWN]
+            if len(reviews) == SHOWN:
+                break
+        return reviews

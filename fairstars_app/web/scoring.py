@@ -9,7 +9,8 @@ from msgspec import Meta, Struct
 from fairstars.events import Review
 from fairstars.model import Model
 from fairstars.model.explanation import Explanation
-from fairstars_app.web.routing import Routes, body_of
+from fairstars_app.web.bodies import body_of
+from fairstars_app.web.routing import Routes
 
 
 class Draft(Struct, forbid_unknown_fields=True):

@@ -1,33 +1,27 @@
-"""One filled store for these tests."""
+"""One filled store, and real Chromium, for these tests."""
 
+import shutil
 import socket
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from fairstars import Client, Settings
 from tests.rigs.reviews import produce, reviews
 from tests.rigs.worker import Worker
-from tests.web.rig import AWKWARD, serving
+from tests.web.rig import AWKWARD, SURGE, named, serving
 
 
 @pytest.fixture(scope="session")
 def filled(servers):
     """Settings of a store that a real worker filled. Tests only read it."""
-    settings = Settings(
-        kafka=servers.kafka,
-        redis_url=servers.redis_url,
-        topic="web",
-        scored_topic="web.scored",
-        dead_topic="web.dead",
-        group="web",
-        redis_prefix="web",
-        partitions=3,
-    )
-    produce(settings, reviews(200, businesses=10) + AWKWARD)
-    with Worker(settings), Client(settings) as client:
+    settings = named(servers, "web")
+    produce(settings, reviews(200, businesses=10) + AWKWARD + SURGE)
+    with Worker(settings) as worker, Client(settings) as client:
         client.hide(business="gone", first_day="2025-01-01", last_day="2025-01-31", reason="spam")
         client.wait_until_settled(120)
+        worker.stop()
     return settings
 
 
@@ -55,3 +49,29 @@ def kafka_down(filled, dead_address, monkeypatch):
     for module in ("raw_io", "topics"):
         monkeypatch.setattr(f"fairstars.kafka.{module}.CONNECT_TIMEOUT_MS", 200)
     return replace(filled, kafka=dead_address)
+
+
+# Playwright holds this thread's event loop, so it must end before other modules' tests begin.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need `chromium` on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that must end with no script error and no breach of the content policy."""
+    faults = []
+
+    def note(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", note)
+        yield page
+    assert not faults

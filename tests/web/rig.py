@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import httpx
 
+from fairstars import Settings
 from fairstars_app.web.app import create_app
 from fairstars_app.web.listening import listen, server_for, url_of
 from tests.rigs.reviews import starter
@@ -24,6 +25,19 @@ AWKWARD = [
     for number, id in enumerate(IDS)
     for shop in ("inn", "bar")
 ]
+
+# A year of praise, and then twenty new accounts in one day.
+ATTACKED = "Joe's  $(mill) `inn` <b>"
+SURGE = [
+    {"review_id": f"mill{n}", "business_id": ATTACKED, "user_id": f"guest{n}"}
+    | {"stars": 5 - n % 2 if n < 12 else 1, "created_at": f"{day}T12:00:00Z"}
+    for n, day in enumerate([f"2023-{month:02}-15" for month in range(1, 13)] + ["2024-01-20"] * 20)
+]
+
+
+def named(servers, name):
+    topics = {"topic": name, "scored_topic": f"{name}.scored", "dead_topic": f"{name}.dead"}
+    return Settings(**servers._asdict(), **topics, group=name, redis_prefix=name, partitions=3)
 
 
 @contextmanager

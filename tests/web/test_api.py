@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from fairstars import Client, Review
-from fairstars_app.web.routing import MAX_BODY_BYTES
+from fairstars_app.web.bodies import MAX_BODY_BYTES
 from tests.rigs.reviews import starter
 from tests.web.rig import IDS, MARKUP, TEXT, answer, serving
 
@@ -128,7 +128,7 @@ def test_without_stars_the_texts_own_are_used(http, text, stars):
         ("top?offset=-1", 422, "`offset`"),
         ("top?limit=2&offset=999", 422, "at most 1000"),
         ("top?min_count=-1", 422, "`min_count`"),
-        ("top?min-count=5", 422, "it takes `min_count`, `limit`, `offset`"),
+        ("top?min-count=5", 422, "`min_count`, `rounded`, `limit`, `offset`"),
         ("harshest?min_count=5", 422, "`min_count`"),
         ("business?id=b1&id=b2", 422, "`id` may be given only once"),
         ("business/reviews?id=b1&stars=6", 422, "`stars`"),

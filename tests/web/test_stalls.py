@@ -72,7 +72,7 @@ def test_stalled_uploads_share_a_limit_and_give_it_back(http, monkeypatch):
     def score(length):
         return http.post("/api/score", json={"text": "a" * length}).status_code
 
-    monkeypatch.setattr("fairstars_app.web.routing.MAX_ARRIVING_BYTES", 100_000)
+    monkeypatch.setattr("fairstars_app.web.bodies.MAX_ARRIVING_BYTES", 100_000)
     assert score(50_000) == 200
     with ExitStack() as stalled:
         for _ in range(4):

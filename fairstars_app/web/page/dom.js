@@ -33,9 +33,20 @@ export const card = (heading, note, ...content) =>
 
 export const stat = (label, value) => h("div.stat", h("dt", label), h("dd", value));
 
-/** A note in which `backticks` mark commands. */
-export const advice = (text) =>
-  h("p.advice", text.split("`").map((part, i) => (i % 2 ? h("code", part) : part)));
+/** Text in which `backticks` mark commands. */
+export const withCommands = (text) =>
+  text.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
+
+export const advice = (text) => h("p.advice", withCommands(text));
+
+const ENTITIES = {
+  amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: " ", "#34": '"', "#39": "'",
+};
+const ENTITY = new RegExp(`&(${Object.keys(ENTITIES).join("|")});`, "g");
+
+/** A review's text, with the line breaks and punctuation that sites export as HTML. It stays text. */
+export const prose = (text) =>
+  text.replace(/<br ?\/?>/gi, "\n").replace(ENTITY, (_, name) => ENTITIES[name]);
 
 export function failure(error) {
   const note = advice(error.message);
@@ -44,7 +55,7 @@ export function failure(error) {
   return note;
 }
 
-/** Each column is [heading, class, row => content]. */
+/** Each column is [heading, class, row => content]. An `aside` column gives a phone two-line rows. */
 export function table(columns, rows) {
   const heading = ([name, kind]) => h(`th.${kind}`, { scope: "col" }, name);
   const line = (row) => h("tr", columns.map(([, kind, show]) => h(`td.${kind}`, show(row))));

@@ -1,93 +1,82 @@
 // Parts of a page that load by themselves, so that one outage leaves the others standing.
 
 import { advice, failure, fill, h } from "./dom.js";
+import { recall, remember } from "./visit.js";
 
-const MAX_DEPTH = 1000;
 const RETRY_SECONDS = 3;
+const GLANCE_SECONDS = 0.25;
+const MOST_REST_SECONDS = 10;
+const CONTROLS = "a, button, [tabindex]";
 
 /**
- * Show `render(await load())`, again `every` so many seconds, and again after an outage.
- * It stops when it leaves the page, and rests while the tab is hidden or `paused()`.
+ * Show `render(await load())`, and load again after an outage. It stops when it leaves the page.
+ *
+ * every:   load again after so many seconds
+ * version: or else, load again when this function's value has changed
+ * held:    while this is true of the element, new answers are not drawn, though failures are
+ * seen:    gets every answer, drawn or not, or nothing after a failure
+ * failed:  draws an error
  */
-export function panel(load, render, { every, paused = () => false, failed = failure } = {}) {
-  const element = h("div.panel", h("p.advice", "Loading…"));
-  let shown, timer;
+export function panel(load, render, { every, version, held, seen, failed = failure } = {}) {
+  const [body, trouble] = [h("div", advice("Loading…")), h("div")];
+  const element = h("div.panel", body, trouble);
+  let shown, reported, loaded, timer;
   let latest = 0;
-  // Redrawing would take a link from under the keyboard or the pointer.
-  const held = () => paused() || element.querySelector("a:focus, a:hover");
 
   function schedule(seconds) {
     timer = setTimeout(() => {
       if (!element.isConnected) return;
-      if (document.hidden || held()) schedule(seconds);
+      if (document.hidden || (version && version() === loaded)) schedule(GLANCE_SECONDS);
       else refresh(false);
     }, seconds * 1000);
   }
 
   async function refresh(asked = true) {
     clearTimeout(timer);
-    const turn = ++latest;
+    const [turn, began, wanted] = [++latest, performance.now(), version?.()];
     const { answer, error } = await load().then((answer) => ({ answer }), (error) => ({ error }));
     if (turn !== latest) return;
-    const state = error ? error.message : JSON.stringify(answer);
-    if (state !== shown && (asked || !held())) {
-      fill(element, error ? failed(error) : render(answer));
+    loaded = error ? undefined : wanted;
+    seen?.(answer);
+    if (reported !== error?.message) fill(trouble, error && failed(error));
+    reported = error?.message;
+    const state = JSON.stringify(answer) ?? "";
+    if (state !== shown && (asked || !held?.(body))) {
+      redraw(body, !error && render(answer));
       shown = state;
     }
-    const outage = error && !(error.status < 500);
-    if (every || outage) schedule(outage ? RETRY_SECONDS : every);
+    const took = (performance.now() - began) / 1000;
+    if (error && !(error.status < 500)) schedule(RETRY_SECONDS);
+    // A large business that never holds still must not keep the server busy.
+    else if (version) schedule(Math.min(10 * took, MOST_REST_SECONDS));
+    else if (every) schedule(every);
   }
 
   refresh();
   return Object.assign(element, { refresh });
 }
 
-/**
- * A panel with Previous and Next, down to `depth` rows.
- * `render(rows, answer)` gets at most `size` of `rowsOf(answer)`.
- */
-export function paged(load, render, options) {
-  const { size = 8, depth = MAX_DEPTH, empty, every, rowsOf = (answer) => answer } = options;
-  let offset = 0;
-  const button = (label, step) => {
-    const usable = (event) => event.target.getAttribute("aria-disabled") !== "true";
-    return h("button", { onclick: (event) => usable(event) && turnTo(offset + step) }, label);
-  };
-  const [previous, next, place] = [button("Previous", -size), button("Next", size), h("span")];
-  const pager = h("div.pager", { hidden: "" }, place, previous, next);
+/** For `held`, where rows change places: a link must not move from under the pointer or keyboard. */
+export const inUse = (element) => element.querySelector("a:focus, a:hover") !== null;
 
-  function turnTo(wanted) {
-    offset = Math.max(0, Math.min(wanted, depth - size));
-    body.refresh();
-  }
-
-  function show([from, answer]) {
-    const rows = rowsOf(answer).slice(0, size);
-    const more = rowsOf(answer).length > size;
-    pager.hidden = !from && !more;
-    // A disabled button would drop the keyboard's focus.
-    previous.setAttribute("aria-disabled", !from);
-    next.setAttribute("aria-disabled", !more);
-    fill(place, rows.length > 0 && `${from + 1}–${from + rows.length}`);
-    return rows.length ? render(rows, answer) : advice(from ? "There are no more." : empty);
-  }
-
-  // One row more than is shown tells whether another page follows.
-  const page = () => ({ limit: Math.min(size + 1, depth - offset), offset });
-  const body = panel(async () => [offset, await load(page())], show, { every });
-  return h("div", body, pager);
+function redraw(element, content) {
+  const focused = [...element.querySelectorAll(CONTROLS)].indexOf(document.activeElement);
+  fill(element, content);
+  element.querySelectorAll(CONTROLS)[focused]?.focus({ preventScroll: true });
 }
 
-/** Buttons that choose which of `views` (label: () => element) is shown. */
-export function choice(views) {
+/** Buttons that choose which of `views` (label: label => element) is shown. */
+export function choice(name, views) {
   const body = h("div");
-  const buttons = Object.keys(views).map((label) => h("button", { onclick: choose }, label));
+  const labels = Object.keys(views);
+  const buttons = labels.map((label) => h("button", { onclick: () => choose(label) }, label));
 
-  function choose({ target }) {
-    for (const button of buttons) button.setAttribute("aria-pressed", button === target);
-    fill(body, views[target.textContent]());
+  function choose(label) {
+    remember(name, label);
+    buttons.forEach((button, i) => button.setAttribute("aria-pressed", labels[i] === label));
+    fill(body, views[label](label));
   }
 
-  choose({ target: buttons[0] });
+  choose(recall(name) ?? labels[0]);
   return [h("div.tools.choice", buttons), body];
 }
