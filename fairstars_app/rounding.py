@@ -55,7 +55,7 @@ def _particular(answer: Struct) -> dict[str, Any]:
             }
         case Influence(effect=effect):
             return {"effect": figure(effect, FINE_DIGITS)}
-        case Struct(factors=factors):  # an Explanation, whose module would load NumPy
+        case _ if factors := getattr(answer, "factors", None):  # Explanation's module loads NumPy.
             return {"factors": rounded(factors, FINE_DIGITS)}
         case ScoredReview(star_probabilities=[*chances]):
             return {"star_probabilities": changes(accumulate(chances, initial=0.0))}

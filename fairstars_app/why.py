@@ -1,6 +1,5 @@
 """A rating's explanation, as lines for its owner."""
 
-
 from fairstars.results import Adjustment
 from fairstars.terminal import printable
 from fairstars_app.rounding import rounded

@@ -1,16 +1,10 @@
-"""`up`, `down` and `demo`: Fairstars on this machine's own servers."""
+"""`up` and `down`: Kafka and Redis on this machine."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from fairstars.settings import Settings, variable
-from fairstars_app.options import RULE, with_settings
-from fairstars_app.reading_options import with_reading
-
-if TYPE_CHECKING:
-    from offline.reading import ReadOptions
 
 _PORT = click.IntRange(1, 65535)
 _folder_option = click.option(
@@ -75,27 +69,4 @@ def down(folder: Path | None) -> None:
         click.echo(f"No server is running from {folder}")
 
 
-@click.command()
-@click.argument("file", required=False)
-@click.option("--serve", is_flag=True, help="Also serve the live page, and stay up until Ctrl-C.")
-@click.option("--port", type=_PORT, help="Port for the live page. Without it, a free one.")
-@with_settings(*RULE)
-@with_reading
-def demo(
-    file: str | None, serve: bool, port: int | None, settings: Settings, reading: "ReadOptions"
-) -> None:
-    """Run the whole system on FILE, or on a small model-written sample.
-
-    It starts its own Kafka, Redis and worker on free ports, shows scored reviews and adjusted
-    ratings, and leaves nothing running.
-    """
-    from fairstars_app.demo.tour import run_demo
-
-    if port and not serve:
-        raise click.UsageError("--port is for --serve")
-    # The other settings describe the user's own servers, which the demo must leave alone.
-    rule = Settings(**{name: getattr(settings, name) for name in RULE})
-    run_demo(file, reading, rule, serve, port)
-
-
-COMMANDS = [demo, up, down]
+COMMANDS = [up, down]
