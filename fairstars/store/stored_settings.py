@@ -65,6 +65,8 @@ class StoredSettings(Struct, frozen=True):
     calibrated_at: int = 0  # reviews
     revision: int = 0
     recomputed: int = 0
+    # A revision, and the only rows that it leaves to be worked out anew.
+    stale: tuple[int, list[Literal["user", "business"]]] | None = None
     upgrade: Literal["copying", "publishing", "replaying", "cleaning"] | None = None
 
     @property

@@ -8,32 +8,40 @@ from fairstars.store.writing.writer import Writer
 
 
 class _Saved(msgspec.Struct):
-    format: int
     topic_id: str
-    offsets: dict[int, int]
+    offset: int
 
 
 class Checkpoint:
-    """`writer` stores under the reader name `name`. Every method may raise Unavailable."""
+    """Each partition has a key of its own, so processes may share them out.
 
-    def __init__(self, writer: Writer, name: str) -> None:
-        self.writer = writer
-        self._database = writer.database
-        settings = writer.database.settings
+    Every method may raise Unavailable.
+    """
+
+    def __init__(self, workers: Writer, generation: int) -> None:
+        self._database, name = workers.database, f"replay-{generation}"
+        self.writer = Writer(self._database, workers.settings, reader=name)
+        settings = self._database.settings
         self._key = f"{settings.redis_prefix}:checkpoint:{name}:{settings.topic}"
 
     def load(self, topic_id: str, partitions: Iterable[int]) -> dict[int, int]:
         """Where to go on from: the store runs ahead of what is published, and may lose writes."""
-        text, partitions = self._database.ask("GET", self._key), list(partitions)
-        saved = msgspec.json.decode(text, type=_Saved) if text else _Saved(1, topic_id, {})
-        if saved.topic_id != topic_id:
-            self.forget(partitions)
+        partitions = list(partitions)
+        texts = self._database.send(("GET", f"{self._key}:{p}") for p in partitions)
+        saved = {
+            p: msgspec.json.decode(text, type=_Saved) if text else _Saved(topic_id, 0)
+            for p, text in zip(partitions, texts, strict=True)
+        }
+        self.forget(p for p in partitions if saved[p].topic_id != topic_id)
         stored = self.writer.offsets.stored(partitions)
-        return {p: min(at, saved.offsets.get(p, 0)) for p, at in stored.items()}
+        return {p: min(at, saved[p].offset) for p, at in stored.items()}
 
     def save(self, topic_id: str, acknowledged: dict[int, int]) -> None:
-        self._database.ask("SET", self._key, msgspec.json.encode(_Saved(1, topic_id, acknowledged)))
+        self._database.send(
+            ("SET", f"{self._key}:{p}", msgspec.json.encode(_Saved(topic_id, at)))
+            for p, at in acknowledged.items()
+        )
 
     def forget(self, partitions: Iterable[int]) -> None:
-        self.writer.offsets.forget(partitions)
-        self._database.ask("DEL", self._key)
+        self.writer.offsets.forget(partitions := list(partitions))
+        self._database.send(("UNLINK", f"{self._key}:{p}") for p in partitions)

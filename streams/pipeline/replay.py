@@ -3,21 +3,22 @@
 import asyncio
 import functools
 import time
-from collections.abc import AsyncIterator, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import uvloop
 from msgspec.structs import replace
 
 from fairstars.errors import FairstarsError
-from fairstars.kafka.topics import Topics, open_topics
+from fairstars.kafka.topics import open_topics
 from fairstars.model import Model
 from fairstars.ratings import RatingSettings
 from fairstars.settings import Settings
 from fairstars.store.database import Database, pages
-from fairstars.store.keys import NO_KEY
+from fairstars.store.keys import BUCKETS
 from fairstars.store.layout import REVIEW
 from fairstars.store.stored_settings import StoredSettings
+from fairstars.store.writing.arrays import read_heads
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.offsets import Span
 from fairstars.store.writing.writer import Writer
@@ -27,16 +28,27 @@ from streams.pipeline.checkpoint import Checkpoint
 from streams.pipeline.startup import open_agent
 from streams.retry import retry_async
 
-Progress = Callable[[int, int], object]
+Progress = Callable[..., object]  # takes the records done, and their total
+Offsets = dict[int, int]
 
 _NEAR = 20_000  # records behind the workers at which the switch is made
 _CATCH_UPS = 10
 
 
+class Replay(NamedTuple):
+    """The generation that is being written, and the topic that its offsets count in."""
+
+    generation: int
+    topic_id: str
+
+
 def replay_for_upgrade(settings: Settings, model: Model, progress: Progress) -> None:
     """Reviews that Kafka no longer holds keep what the earlier format knew of them."""
     writer = Writer(Database(settings), RatingSettings.of(settings, model))
-    stored, left = writer.stored, replay_topic(model, writer, progress)
+    stored = writer.stored
+    ends = replay_topic(writer, functools.partial(read_stages, model, writer, progress))
+    left = count_unreached(stored.generation, writer, BUCKETS, progress)
+    Checkpoint(writer, stored.generation).forget(ends)
     update_begun(writer, stored, upgrade=None, replaying=bool(left) and not stored.kept_generation)
 
 
@@ -49,54 +61,73 @@ def update_begun(writer: Writer, begun: StoredSettings, **changes: Any) -> None:
     writer.update(change)
 
 
-def replay_topic(model: Model, workers: Writer, progress: Progress) -> int:
-    """Returns how many reviews it did not reach. It needs only a worker's rights."""
-    database, stored = workers.database, workers.stored
-    name = f"replay-{stored.generation}"
-    checkpoint = Checkpoint(Writer(database, stored.settings, reader=name), name)
-    with open_topics(database.settings) as topics:
+def replay_topic(workers: Writer, read: Callable[[Replay, Iterable[Offsets]], object]) -> Offsets:
+    """Have `read` bring the topic to each stage in turn. It needs only a worker's rights.
+
+    Returns where it ended. The checkpoint is left for the caller to forget.
+    """
+    settings, stored, ends = workers.database.settings, workers.stored, Offsets()
+
+    def stages() -> Iterator[Offsets]:
+        # Staying behind the old workers means that theirs is never a review's last scored event.
+        for _ in range(_CATCH_UPS if stored.earlier else 0):
+            yield (reached := topics.committed(settings.group))
+            if sum(topics.committed(settings.group).values()) - sum(reached.values()) < _NEAR:
+                break
+        update_begun(workers, stored, earlier=[])
+        ends.update(topics.ends(settings.topic))
+        yield ends
+
+    with open_topics(settings) as topics:
         topics.ensure()
-        ends = uvloop.run(_replay(model, workers, checkpoint, stored, topics, progress))
-        committed = topics.committed(database.settings.group)
+        read(Replay(stored.generation, topics.id(settings.topic)), stages())
+        committed = topics.committed(settings.group)
     # After a flush, this saves the workers from replaying the same records once more.
     spans = [Span(p, 0, min(end, committed.get(p, 0))) for p, end in ends.items()]
     workers.write(Changes.of([], []), spans)
-    left, total = set(), sum(ends.values())
-    for page in pages(database.all_rows("review"), 20_000):
-        progress(total, total)
-        heads = ((key, REVIEW.one(row.head)) for key, row in page)
-        left |= {k for k, h in heads if h.generation < stored.generation and h.business != NO_KEY}
-    checkpoint.forget(ends)
+    return ends
+
+
+def count_unreached(
+    generation: int, writer: Writer, buckets: Sequence[int], progress: Callable[[int], object]
+) -> int:
+    """How many reviews are still of an earlier generation."""
+    left = set()
+    for page in pages(writer.database.all_rows("review", buckets), 20_000):
+        heads = read_heads(REVIEW, [row.head for _, row in page])
+        old = (heads["generation"] < generation) & (heads["business"] != b"")
+        left |= {page[at][0] for at in old.nonzero()[0]}
+        progress(len(page))
     return len(left)
 
 
-async def _replay(
-    model: Model,
-    workers: Writer,
-    checkpoint: Checkpoint,
-    stored: StoredSettings,
-    topics: Topics,
-    progress: Progress,
-) -> dict[int, int]:
-    settings = topics.settings
+def read_stages(
+    model: Model, workers: Writer, progress: Progress, replay: Replay, stages: Iterable[Offsets]
+) -> None:
+    """Score, store and publish the partitions that each stage names, from their checkpoints."""
+    uvloop.run(_read_stages(model, workers, progress, replay, stages))
+
+
+async def _read_stages(
+    model: Model, workers: Writer, progress: Progress, replay: Replay, stages: Iterable[Offsets]
+) -> None:
+    settings, topic_id = workers.database.settings, replay.topic_id
+    checkpoint = Checkpoint(workers, replay.generation)
     async with (
         open_agent(settings, model, workers, checkpoint.writer) as (source, agent, survey),
         asyncio.TaskGroup() as tasks,
     ):
-        topic_id = source.topic_id
-        source.raise_limits({})
-        source.assign(checkpoint.load(topic_id, source.ends))
         jobs = [tasks.create_task(j) for j in (agent.process(_deliveries(source)), survey.run())]
 
         async def save() -> None:
             source.heard_at = time.monotonic()
             await asyncio.to_thread(checkpoint.save, topic_id, dict(source.acknowledged))
 
-        async def reach(limits: dict[int, int]) -> None:
+        for limits in stages:
             began = time.monotonic()
             source.raise_limits(limits)
             if added := limits.keys() - source.acknowledged.keys():
-                source.assign(dict.fromkeys(added, 0) | source.acknowledged)
+                source.assign(checkpoint.load(topic_id, added) | source.acknowledged)
             while any(source.acknowledged[p] < limit for p, limit in limits.items()):
                 await asyncio.sleep(0.2)
                 shorter = any(source.ends.get(p, 0) < limit for p, limit in limits.items())
@@ -107,19 +138,10 @@ async def _replay(
                 await retry_async(save)
                 total = sum(source.ends.values())
                 progress(min(total, sum(source.acknowledged.values())), total)
-
-        # Staying behind the old workers means that theirs is never a review's last scored event.
-        for _ in range(_CATCH_UPS if stored.earlier else 0):
-            await reach(topics.committed(settings.group))
-            live = sum(topics.committed(settings.group).values())
-            if live - sum(source.acknowledged.values()) < _NEAR:
-                break
-        update_begun(workers, stored, earlier=[])
-        await reach(ends := topics.ends(settings.topic))
+        await retry_async(save)
         await survey.look()
         for job in jobs:
             job.cancel()
-    return ends
 
 
 async def _deliveries(source: Source) -> AsyncIterator[Delivery]:

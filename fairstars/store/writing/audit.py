@@ -4,15 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import Literal
 
 from fairstars.store.database import pages
-from fairstars.store.keys import BUCKETS, OwnerKind, row_keys
+from fairstars.store.keys import BUCKETS, Kind, OwnerKind, row_keys
 from fairstars.store.layout import HEADS
 from fairstars.store.progress import counters
 from fairstars.store.writing import businesses, users
 from fairstars.store.writing.arrays import read_heads
 from fairstars.store.writing.findings import Finding, check_owners, check_reviews, mend
-from fairstars.store.writing.recompute import Progress, recompute
+from fairstars.store.writing.recompute import Progress, keys_in, recompute
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Writer
 
@@ -22,6 +23,16 @@ _STEPS = {"user": users, "business": businesses}
 _LEADERBOARDS = {"user": ("harsh", "generous"), "business": ("top", "moved")}
 
 _Check = Callable[[Sequence[bytes], Transaction], list[Finding]]
+# Orphans are public hashes and leaders that have no row. Their keys are in no bucket.
+Part = tuple[Literal["rows", "orphans", "counters"], Kind]
+# Each stage rests on those before it. Within one, parts and buckets may be checked side by side.
+STAGES: Sequence[Sequence[Part]] = (
+    [("rows", "review")],
+    [("rows", "user")],
+    [("rows", "business")],
+    [("orphans", "user"), ("orphans", "business")],
+    [("counters", "business")],
+)
 
 
 class Audit:
@@ -39,7 +50,6 @@ class Audit:
         after_loss: bool = False,
         progress: Progress = lambda _: None,
     ) -> None:
-        self.reviews = 0
         self._writer = writer
         self._database = writer.database
         self._repair = repair
@@ -49,20 +59,23 @@ class Audit:
 
     def run(self) -> list[Finding]:
         """What was wrong. With `repair`, each finding that has a remedy is mended."""
-        stored = self._writer.look_again()
-        generation = 0 if stored.replaying else stored.kept_generation or stored.generation
-        found = [
-            *self._examine(partial(check_reviews, generation), self._database.all_keys("review"))
-        ]
-        kind: OwnerKind
-        for kind in ("user", "business"):
-            found += self._examine(partial(check_owners, kind), self._owners(kind))
-        self.reviews = counters(self._database)["reviews"]
-        found += (finding for bucket in BUCKETS for finding in self._check_counters(bucket))
-        return found
+        return [found for stage in STAGES for part in stage for found in self.check(part, BUCKETS)]
 
-    def _owners(self, kind: OwnerKind) -> Iterator[bytes]:
-        yield from self._database.all_keys(kind)
+    def check(self, part: Part, buckets: Sequence[int]) -> list[Finding]:
+        what, kind = part
+        if what == "counters":
+            return [finding for bucket in buckets for finding in self._check_counters(bucket)]
+        if kind == "review":
+            stored = self._writer.look_again()
+            generation = 0 if stored.replaying else stored.kept_generation or stored.generation
+            check = partial(check_reviews, generation)
+        else:
+            check = partial(check_owners, kind)
+        if what == "orphans" and kind != "review":
+            return list(self._examine(check, self._orphans(kind)))
+        return list(self._examine(check, keys_in(self._database, kind, buckets)))
+
+    def _orphans(self, kind: OwnerKind) -> Iterator[bytes]:
         for page in pages(self._shown_ids(kind), 10_000):
             keys = row_keys(kind, page)
             for key, id, row in zip(keys, page, self._database.rows(kind, keys), strict=True):

@@ -1,14 +1,15 @@
 """Work every bias and rating out anew from the stored rows, after the formula has changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from fairstars.store.database import pages
-from fairstars.store.keys import OwnerKind
+from fairstars.store.database import Database, pages
+from fairstars.store.keys import BUCKETS, Kind, OwnerKind
 from fairstars.store.progress import site_totals
+from fairstars.store.stored_settings import NamedSettings, StoredSettings
 from fairstars.store.writing.arrays import KEY
 from fairstars.store.writing.businesses import business_step
 from fairstars.store.writing.public import show
@@ -18,28 +19,65 @@ from fairstars.store.writing.users import user_step
 from fairstars.store.writing.writer import Writer
 
 Progress = Callable[[int], object]
+BucketJob = Callable[[Writer, Sequence[int], Progress], object]
 
+_OF_BIAS = ("k", "min_reviews", "min_businesses", "max_bias", "one_vote")
 _KINDS: tuple[OwnerKind, ...] = ("user", "business")
 
 
-def recalibrate(writer: Writer, progress: Progress = lambda _: None) -> None:
+def recalibrate(
+    writer: Writer,
+    progress: Progress = lambda _: None,
+    spread: Callable[[BucketJob], object] | None = None,
+) -> None:
     """Fit the calibration to the site, and bring the rows up to the formula if they are behind.
 
     Users whose bias changes are left pending. After a crash, the next call starts over.
+    `spread` runs a job over all buckets, in place of this process.
     """
     site = site_totals(writer.database)
     if writer.look_again().recalibrated(site).revision != writer.stored.recomputed:
         stored = writer.update(lambda stored: stored.recalibrated(site))
-        recompute(writer, progress)
+        for job in (partial(_recompute_rows, kind, False) for kind in _stale_kinds(stored)):
+            spread(job) if spread else job(writer, BUCKETS, progress)
         writer.update(lambda now: replace(now, recomputed=stored.revision), fence=False)
+
+
+def revised(stored: StoredSettings, newest: NamedSettings) -> StoredSettings:
+    """The settings with another formula, and a note if only one kind of row depends on that."""
+    after = replace(stored, newest=newest, revision=stored.revision + 1)
+    old, new = stored.formula._asdict(), after.formula._asdict()
+    kinds = {"user" if name in _OF_BIAS else "business" for name in new if new[name] != old[name]}
+    if old["site_residual"] != new["site_residual"]:
+        kinds.add("user")
+    if stored.revision != stored.recomputed:
+        kinds.update(_stale_kinds(stored))
+    return replace(after, stale=(after.revision, [kind for kind in _KINDS if kind in kinds]))
+
+
+def _stale_kinds(stored: StoredSettings) -> Sequence[OwnerKind]:
+    """A business's votes follow their users' biases by the sweep, and need no pass for those."""
+    return stored.stale[1] if stored.stale and stored.stale[0] == stored.revision else _KINDS
 
 
 def recompute(writer: Writer, progress: Progress, *, everything: bool = False) -> None:
     """With `everything`, unchanged rows too are published, and their businesses announced."""
     for kind in _KINDS:
-        for page in pages(writer.database.all_keys(kind), 2000):
-            writer.run("settings", partial(_recompute, kind, page, everything))
-            progress(len(page))
+        _recompute_rows(kind, everything, writer, BUCKETS, progress)
+
+
+def _recompute_rows(
+    kind: OwnerKind, everything: bool, writer: Writer, buckets: Sequence[int], progress: Progress
+) -> None:
+    for page in pages(keys_in(writer.database, kind, buckets), 2000):
+        writer.run("settings", partial(_recompute, kind, page, everything))
+        progress(len(page))
+
+
+def keys_in(database: Database, kind: Kind, buckets: Sequence[int]) -> Iterator[bytes]:
+    """The key of every row in these buckets. One may come twice."""
+    for _, fields in database.scan(database.keys.table(kind, bucket) for bucket in buckets):
+        yield from fields
 
 
 def _recompute(
