@@ -6,12 +6,13 @@ from benchmarks.bench import JOIN_SECONDS, Bench
 from benchmarks.draining import drain
 from benchmarks.files import write_reviews
 from benchmarks.processes import ASSIGNED, FAIRSTARS, WORKER, Arguments, Child, run
+from benchmarks.sections import queries
 from benchmarks.tables import Row, Table, figure
 from benchmarks.verifying import WrongResult
 from fairstars_app.cli import main
 from fairstars_app.local import free_port
 
-_TIMED_ELSEWHERE = ("audit", "rebuild", "rescore", "score", "publish")
+_TIMED_ELSEWHERE = ("audit", "rebuild", "rescore", "score", "publish", *queries.COMMANDS)
 
 
 def measure(bench: Bench) -> Iterator[Table]:
@@ -26,15 +27,13 @@ def measure(bench: Bench) -> Iterator[Table]:
     business, user = review.business_id, review.user_id or ""
     beside_a_worker: list[Arguments] = [
         ["--help"],
-        *([name, "--", business] for name in ("rating", "histogram", "helpful", "why", "months")),
-        *([name, "--", user] for name in ("user", "history")),
-        *([name] for name in ("top", "moved", "harshest", "generous", "status", "gaps")),
+        ["rating", "--", business],
+        *([name] for name in ("status", "gaps")),
         ["explain", "--", review.text or ""],
         ["tail", "--from-start", "--limit=1"],
         ["dead", "list"],
         ["votes", "--", review.review_id, "3", "4"],
         *([name, f"--user={user}"] for name in ("hide", "restore")),
-        ["decisions"],
         ["erase", "--", user],
     ]
     alone: list[Arguments] = [

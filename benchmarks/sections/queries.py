@@ -1,94 +1,113 @@
-"""Every query, through the client and HTTP, on ordinary and on very large businesses and users."""
+"""Every query through the client, HTTP and the command line, on a small store and a heavy one."""
 
 import re
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from benchmarks.bench import Bench
 from benchmarks.corpus import HEAVY_BUSINESS, HEAVY_USER
 from benchmarks.draining import drain
-from benchmarks.processes import FAIRSTARS, Child, run
+from benchmarks.processes import FAIRSTARS, WORKER, Child, run
 from benchmarks.tables import Row, Table
 from benchmarks.timing import median_seconds
-from benchmarks.verifying import WrongResult, expect
+from benchmarks.verifying import WrongResult
 from fairstars.client import Client
+from fairstars.settings import Settings
 
 _REPEATS = 7
+_SMALL_USER, _SMALL_BUSINESS = 20, 200
+
+
+class Query(NamedTuple):
+    command: str
+    method: str
+    route: str
+    id: str | None = None
+    limit: int | None = None
+
+
+_QUERIES = (
+    Query("rating", "rating", "business", HEAVY_BUSINESS),
+    Query("histogram", "star_counts", "business/stars", HEAVY_BUSINESS),
+    Query("why", "why", "business/why", HEAVY_BUSINESS),
+    Query("why", "why", "business/why", HEAVY_BUSINESS, 10),
+    Query("months", "months", "business/months", HEAVY_BUSINESS),
+    Query("reviews", "business_reviews", "business/reviews", HEAVY_BUSINESS),
+    Query("helpful", "most_helpful", "business/helpful", HEAVY_BUSINESS),
+    Query("user", "user", "user", HEAVY_USER),
+    Query("history", "user_reviews", "user/reviews", HEAVY_USER),
+    Query("top", "top", "top"),
+    Query("moved", "most_moved", "most-moved"),
+    Query("harshest", "harshest", "harshest"),
+    Query("generous", "most_generous", "most-generous"),
+    Query("decisions", "decisions", "decisions"),
+    Query("suspects", "suspects", "suspects"),
+)
+COMMANDS = {query.command for query in _QUERIES}
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    sizes, corpus = bench.sizes, bench.corpus
-    backlog = bench.backlog(lambda: corpus.heavy(sizes.heavy_user, sizes.heavy_business))
-    loaded = drain(bench, backlog, workers=1)
-    heavy = f"A user with {sizes.heavy_user:,} reviews and a business with {sizes.heavy_business:,}"
-    yield Table(heavy, [loaded.row("Fairstars")])
+    sizes = bench.sizes
+    for counts in ((_SMALL_USER, _SMALL_BUSINESS), (sizes.heavy_user, sizes.heavy_business)):
+        loaded = drain(bench, bench.backlog(partial(bench.corpus.heavy, *counts)), workers=1)
+        shape = "user with {:,} reviews and a business with {:,}".format(*counts)
+        if counts[0] != _SMALL_USER:
+            yield Table(f"A {shape}", [loaded.row("Fairstars")])
+        yield Table(
+            f"Queries of a {shape}, in milliseconds",
+            list(_rows(bench, loaded.settings)),
+            f"The median of {_REPEATS} calls; a command runs once. HTTP answers the leaderboards "
+            "and `suspects` from its cache.",
+        )
 
-    settings, address = loaded.settings, bench.folder / "address"
+
+def _rows(bench: Bench, settings: Settings) -> Iterator[Row]:
+    address = bench.folder / "address"
     with (
         Child((*FAIRSTARS, "serve", "--port=0"), settings, address) as server,
         Client(settings) as client,
     ):
+        with Child(WORKER, settings):
+            for review in client.user_reviews(HEAVY_USER):
+                client.hide(review=review.review_id)
+            client.wait_until_settled(600)
         server.wait_for("Serving", address)
         [host] = re.findall(r"http://([^/ ]+)", address.read_text())
-        businesses = sorted(client.all_ratings(), key=lambda rating: rating.count)
-        users = sorted(client.all_users(), key=lambda user: user.count)
-        business, user = businesses[-2], users[-2]
-        ids = [rating.business_id for rating in businesses[:1000]]
-        expect("`Client.ratings`", len(client.ratings(ids)), len(ids))
-
-        with closing(HTTPConnection(host, timeout=60)) as http:
-
-            def get(path: str, **query: Any) -> None:
-                http.request("GET", f"/api{path}?{urlencode(query)}")
-                response = http.getresponse()
-                if not response.read() or response.status != 200:
-                    raise WrongResult(f"{path} answered {response.status}")
-
-            def of_ids(method: Any, path: str, command: str, **options: Any) -> Row:
-                small, large = (
-                    (user.user_id, HEAVY_USER)
-                    if path.startswith("/user")
-                    else (business.business_id, HEAVY_BUSINESS)
-                )
-                if not (method(small, **options) and method(large, **options)):
-                    raise WrongResult(f"`{method.__name__}` found nothing")
-                flags = [f"--{name}={value}" for name, value in options.items()]
-                took = run((*FAIRSTARS, command, *flags, large), settings).seconds
-                return {
-                    "Query": " ".join([f"`{method.__name__}`", *flags]),
-                    "Client": _ms(partial(method, small, **options)),
-                    "HTTP": _ms(partial(get, path, id=small, **options)),
-                    "Client, large": _ms(partial(method, large, **options)),
-                    "HTTP, large": _ms(partial(get, path, id=large, **options)),
-                    "Command, large": took * 1000,
-                }
-
-            rows = [
-                of_ids(client.rating, "/business", "rating"),
-                of_ids(client.star_counts, "/business/stars", "histogram"),
-                of_ids(client.most_helpful, "/business/helpful", "helpful"),
-                of_ids(client.why, "/business/why", "why"),
-                of_ids(client.why, "/business/why", "why", limit=10),
-                of_ids(client.months, "/business/months", "months"),
-                of_ids(client.user, "/user", "user"),
-                of_ids(client.user_reviews, "/user/reviews", "history"),
-            ]
-        whole = client.top, client.most_moved, client.harshest, client.most_generous
-        rows += [{"Query": f"`{q.__name__}`", "Client": _ms(q)} for q in (*whole, client.overview)]
-        rows += [
-            {"Query": f"`ratings` of {len(ids):,}", "Client": _ms(lambda: client.ratings(ids))}
-        ]
-    yield Table(
-        "Queries, in milliseconds",
-        rows,
-        f"The median of {_REPEATS} calls; a command runs once. The smaller business has "
-        f"{business.count} reviews, and the user {user.count}. HTTP caches the leaderboards.",
-    )
+        for query in _QUERIES:
+            yield _timed(query, client, host)
+        ids = [rating.business_id for rating in client.top(1000)]
+        many = median_seconds(partial(client.ratings, ids), _REPEATS)
+        yield {"Query": f"`ratings` of {len(ids):,}", "Client": many * 1000}
 
 
-def _ms(call: Callable[[], object]) -> float:
-    return median_seconds(call, _REPEATS) * 1000
+def _timed(query: Query, client: Client, host: str) -> Row:
+    ids = [query.id] if query.id else []
+    options: dict[str, Any] = {"limit": query.limit} if query.limit else {}
+    call = partial(getattr(client, query.method), *ids, **options)
+    if query.id and not call():
+        raise WrongResult(f"`{query.method}` found nothing")
+    words = [query.command, *(f"--{name}={value}" for name, value in options.items())]
+    path = f"/api/{query.route}?{urlencode(options | ({'id': query.id} if ids else {}))}"
+    with closing(HTTPConnection(host, timeout=600)) as http:
+        over_http = median_seconds(partial(_get, http, path), _REPEATS)
+    command = run((*FAIRSTARS, *words, *ids), client.settings)
+    seconds = {
+        "Client": median_seconds(call, _REPEATS),
+        "Client's CPU": median_seconds(call, _REPEATS, time.process_time),
+        "HTTP": over_http,
+        "Command": command.seconds,
+        "Command's CPU": command.cpu_seconds,
+    }
+    return {"Query": f"`{' '.join(words)}`"} | {name: s * 1000 for name, s in seconds.items()}
+
+
+def _get(http: HTTPConnection, path: str) -> None:
+    http.request("GET", path)
+    response = http.getresponse()
+    if not response.read() or response.status != 200:
+        raise WrongResult(f"{path} answered {response.status}")

@@ -92,8 +92,8 @@ function reviewers(id, version) {
     "A harsh reviewer’s stars are raised, and a generous one’s are lowered.",
     paged("reviewers", load, (rows) => table(columns, rows), {
       version,
-      rowsOf: (answer) => answer.reviewers,
-      empty: () => advice("No reviewer’s bias moves this rating."),
+      rowsOf: (answer) => answer.reviewers.filter((row) => row.effect),
+      empty: () => advice("No reviewer’s bias moves this rating by 0.001 or more."),
     }),
   );
 }
