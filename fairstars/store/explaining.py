@@ -1,14 +1,15 @@
 """Say how a business's raw mean became its adjusted rating."""
 
+import functools
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from fairstars import formula as formulas
-from fairstars.formula import UNDATED, Formula, Month, nearest
+from fairstars.formula import NO_RESIDUAL, UNDATED, Formula, Month, nearest
 from fairstars.moderation import Versioned, accepted_months
-from fairstars.ratings import Rating
+from fairstars.ratings import Rated, Rating
 from fairstars.results import Adjustment, Influence, RatingMonth, Step
 from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_on
@@ -23,7 +24,7 @@ class Business:
         self._database, self._formula, self._id = database, formula, id
         self._key = row_key("business", id)
         [self._row] = database.rows("business", [self._key])
-        self._head = BUSINESS.one(self._row.head)
+        self._totals = BUSINESS.one(self._row.head)
         self._months = self._summed_months() if self._row.items else [*MONTH.each(self._row.months)]
         if self._months:
             formulas.weigh(formula, self._months)
@@ -49,11 +50,11 @@ class Business:
         ]
 
     def why(self, limit: int, offset: int) -> Adjustment | None:
-        head, months = self._head, self._months
-        if not head.reviews:
+        totals, months = self._totals, self._months
+        if not totals.reviews:
             return None
         votes = sum(month.votes for month in months)
-        values = [head.raw] * 4
+        values = [totals.raw] * 4
         if votes:
             unheld, formula = (
                 [replace(month) for month in months],
@@ -65,11 +66,11 @@ class Business:
                 nearest(sum(formulas.vote_total(formula, month) for month in months) / votes),
                 nearest(formulas.rate(formula, unheld)[0]),
             )
-        values.append(head.adjusted)
+        values.append(totals.adjusted)
         held = [month for month in months if month.held]
         details = {
-            "repeats": f"{_counted(head.reviews - votes, 'earlier review')} by the same people",
-            "bias": f"{head.harsh:,} harsh and {_counted(head.generous, 'generous reviewer')}",
+            "repeats": f"{_counted(totals.reviews - votes, 'earlier review')} by the same people",
+            "bias": f"{totals.harsh:,} harsh and {_counted(totals.generous, 'generous reviewer')}",
             "age": _ages(months, self._formula),
             "surges": f"{_counted(len(held), 'month')} held down, "
             f"with {_counted(sum(month.votes for month in held), 'vote')}",
@@ -81,31 +82,46 @@ class Business:
             )
         ]
         reviewers = self._reviewers(offset + limit, votes)[offset:] if limit else []
-        others = (head.adjusted - head.raw) / 1000 - sum(each.effect for each in reviewers)
-        figures = head.raw / 1000, head.adjusted / 1000, head.ranking / 1000
+        others = (totals.adjusted - totals.raw) / 1000 - sum(each.effect for each in reviewers)
+        figures = totals.raw / 1000, totals.adjusted / 1000, totals.ranking / 1000
         return Adjustment(
-            Rating(self._id, head.reviews, *figures),
+            Rating(self._id, totals.reviews, *figures),
             steps,
-            *(head.reviews - votes, head.harsh, head.generous, len(held)),
+            *(totals.reviews - votes, totals.harsh, totals.generous, len(held)),
             reviewers,
             round(others, 6) + 0.0,
         )
 
     def _reviewers(self, depth: int, votes: int) -> list[Influence]:
-        moved, counts, biases = Counter[bytes](), Counter[bytes](), {}
-        for vote in self._votes():
-            if vote.bias:
-                formulas.count_vote(alone := Month(UNDATED), vote, vote.bias, 1)
-                moved[vote.other] += formulas.vote_total(self._formula, alone) - vote.stars
-                counts[vote.other] += 1
-                biases[vote.other] = vote.bias
-        most = heapq.nlargest(depth, filter(moved.get, moved), key=lambda u: (abs(moved[u]), u))
+        if not (self._totals.harsh or self._totals.generous):
+            return []
+        items = self._database.items(self._key, self._row)
+        fields = BUSINESS_ITEM.only(items, "other", "stars", "hidden", "repeat", "bias")
+        biased = [
+            (user, stars, bias)
+            for user, stars, hidden, repeat, bias in fields
+            if bias and not (hidden or repeat)
+        ]
+        shift, moved = functools.cache(self._shift), defaultdict[bytes, int](int)
+        for user, stars, bias in biased:
+            moved[user] += shift(stars, bias)
+        sizes = [(abs(size), user) for user, size in moved.items() if size]
+        most = [user for _, user in heapq.nlargest(depth, sizes)]
+        named = set(most)
+        theirs = [(user, bias) for user, _, bias in biased if user in named]
+        counts, biases = Counter(user for user, _ in theirs), dict(theirs)
         return [
             Influence(
                 row.id, counts[user], biases[user] / 1000, round(moved[user] / votes / 1000, 6)
             )
             for user, row in zip(most, self._database.rows("user", most), strict=True)
         ]
+
+    def _shift(self, stars: int, bias: int) -> int:
+        """What taking a bias out adds to one vote."""
+        vote = Rated(None, self._id, UNDATED, stars, NO_RESIDUAL, 0)
+        formulas.count_vote(alone := Month(UNDATED), vote, bias, 1)
+        return formulas.vote_total(self._formula, alone) - stars
 
 
 def summed_months(votes: Iterable[Contribution], decisions: Iterable[Versioned]) -> list[Month]:
