@@ -13,7 +13,7 @@ from fairstars.text.scan import buffers_for, scan_text
 
 
 def unseen(reviews: Sequence[Review], model: Model) -> list[Review]:
-    texts = pack(encode([review.text for review in reviews]))
+    texts = pack(encode([review.text for review in reviews]), model.manifest.format)
     rows = _held_out_rows(model.weights.held_out.keys, texts)
     return [review for review, row in zip(reviews, rows.tolist(), strict=True) if row < 0]
 

@@ -7,16 +7,19 @@ from fairstars.events import ScoredReview
 from fairstars.model.helpfulness import HELPFULNESS_INPUTS, INPUT_GROUPS
 from fairstars.model.occlusion import read_tokens, stars_without
 from fairstars.model.scoring import helpfulness_from
-from fairstars.model.stars import StarModel
+from fairstars.model.unread import unread_texts
 from fairstars.model.weights import Weights
-from fairstars.text.batch import encode, pack
+from fairstars.text.batch import Batch
 
 MAX_PHRASES = 12
 _MAX_PHRASE_TOKENS = 4
 
 
 class Phrase(Struct):
-    """`text` is `review.text[start:end]`. Without it, predicted stars would be `weight` lower."""
+    """`text` is `review.text[start:end]`. Without it, predicted stars would be `weight` lower.
+
+    A text with no word left has no predicted stars, and counts as 3, the middle of the scale.
+    """
 
     text: str
     start: int
@@ -39,11 +42,14 @@ class Explanation(Struct):
     factors: list[Factor]
 
 
-def star_phrases(model: StarModel, text: str) -> list[Phrase]:
-    batch = pack(encode([text]))
-    pulls, is_word, byte_spans = read_tokens(model.table, batch)
-    runs = _strongest_runs(pulls, is_word)
-    whole, *partial = stars_without(model, batch, np.array([(0, 0), *runs], np.int64))
+def star_phrases(weights: Weights, text: str, batch: Batch) -> list[Phrase]:
+    """`batch` holds `text` alone."""
+    pulls, is_word, continues, byte_spans = read_tokens(weights, batch)
+    # A negator means nothing without the words that it negates, nor they without it.
+    bounds = np.flatnonzero(np.append(~continues, True))
+    units = _strongest_runs(np.add.reduceat(pulls * is_word, bounds[:-1]), is_word[bounds[:-1]])
+    runs = [(bounds[first], bounds[last]) for first, last in units]
+    whole, *partial = stars_without(weights, batch, np.array([(0, 0), *runs], np.int64))
     # A byte's character is the count of characters begun before it.
     characters = np.concatenate([[0], np.cumsum(batch.data & 0xC0 != 0x80)])
     phrases = []
@@ -55,7 +61,7 @@ def star_phrases(model: StarModel, text: str) -> list[Phrase]:
 
 
 def _strongest_runs(pulls: np.ndarray, is_word: np.ndarray) -> list[tuple[int, int]]:
-    """Ranges of tokens: a strong word, and the words beside it that pull the same way."""
+    """Ranges: a strong word, and the words beside it that pull the same way."""
     free = np.where(is_word, pulls, 0)
     runs: list[tuple[int, int]] = []
     while len(runs) < 2 * MAX_PHRASES and free.any():
@@ -72,12 +78,15 @@ def _strongest_runs(pulls: np.ndarray, is_word: np.ndarray) -> list[tuple[int, i
     return runs
 
 
-def helpfulness_factors(weights: Weights, inputs: np.ndarray) -> list[Factor]:
-    changed = [np.isin(HELPFULNESS_INPUTS, group) for group in INPUT_GROUPS.values()]
+def helpfulness_factors(weights: Weights, inputs: np.ndarray, batch: Batch) -> list[Factor]:
+    groups = {name: np.isin(HELPFULNESS_INPUTS, group) for name, group in INPUT_GROUPS.items()}
+    if unread_texts(weights.helpfulness.stand_in, batch)[0]:
+        groups = {"stars": groups["stars"], "length": ~groups["stars"]}
+    changed = list(groups.values())
     rows = np.vstack([inputs, np.where(changed, weights.typical_inputs, inputs)])
     whole, *partial = helpfulness_from(weights.helpfulness.network, rows)[0].tolist()
     factors = [
         Factor(name, round(whole - ratio, 3) + 0.0)
-        for name, ratio in zip(INPUT_GROUPS, partial, strict=True)
+        for name, ratio in zip(groups, partial, strict=True)
     ]
     return sorted(factors, key=lambda factor: -abs(factor.weight))

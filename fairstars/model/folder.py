@@ -18,10 +18,11 @@ from msgspec.structs import astuple
 
 from fairstars.errors import FairstarsError
 from fairstars.model.consensus import NO_HEAD
+from fairstars.model.short import NO_SHORT_TEXTS
+from fairstars.model.unread import NO_STAND_IN
 from fairstars.model.weights import Weights, check_weights
+from fairstars.text.batch import FORMAT
 
-# Raise this when the text pass or the arrays change meaning.
-FORMAT = 2
 MANIFEST, ARRAYS = "manifest.json", "arrays.npz"
 STAGED = ".arrays-*.npz"
 STARTER = Path(__file__).with_name("starter")
@@ -102,7 +103,7 @@ def load(folder: Path) -> tuple[Manifest, Weights]:
     try:
         manifest, content = _read(folder)
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            absent = dict(_named_arrays(NO_HEAD, "consensus.")) if manifest.format == 1 else {}
+            absent = _absent_from_format_1() if manifest.format == 1 else {}
             weights = _assemble(Weights, ChainMap(absent, archive), "")
         check_weights(weights)
     except FileNotFoundError as error:
@@ -115,6 +116,11 @@ def load(folder: Path) -> tuple[Manifest, Weights]:
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise FairstarsError(f"the model in {folder} is damaged: {error}") from None
     return manifest, weights
+
+
+def _absent_from_format_1() -> dict[str, np.ndarray]:
+    parts = {"consensus.": NO_HEAD, "short.": NO_SHORT_TEXTS, "helpfulness.stand_in.": NO_STAND_IN}
+    return dict(named for prefix, part in parts.items() for named in _named_arrays(part, prefix))
 
 
 def _read(folder: Path) -> tuple[Manifest, bytes]:

@@ -9,8 +9,10 @@ import numpy as np
 
 from fairstars.model.network import Network
 from fairstars.model.table import Matches, Table, match, read_heads, sum_parts
+from fairstars.model.unread import StandIn, is_unread, share_of_star, stand_in_inputs
 from fairstars.text.compiled import step
 from fairstars.text.measures import Measures, ari, comparative_index
+from fairstars.text.scan import Buffers, Scan
 
 HELPFULNESS_ORDERS = 2
 # The inputs in order, by what a person would call them. The inputs of a group move together.
@@ -40,10 +42,28 @@ class HelpfulnessModel(NamedTuple):
 
     table: Table
     network: Network
+    stand_in: StandIn
 
 
 @step
 def helpfulness_inputs(
+    table: Table,
+    stand_in: StandIn,
+    buffers: Buffers,
+    scan: Scan,
+    stars: float,
+    matches: Matches,
+    out: np.ndarray,
+) -> None:
+    """The inputs of the text that was last scanned, or their stand-ins if it cannot be read."""
+    if is_unread(stand_in, buffers, scan):
+        stand_in_inputs(stand_in, buffers, scan, stars, matches.seen, out)
+    else:
+        _read_inputs(table, buffers.grams[: scan.tokens], scan.measures, stars, matches, out)
+
+
+@step
+def _read_inputs(
     table: Table,
     grams: np.ndarray,
     measures: Measures,
@@ -51,12 +71,12 @@ def helpfulness_inputs(
     matches: Matches,
     out: np.ndarray,
 ) -> None:
-    match(table.rows, grams, HELPFULNESS_ORDERS, matches)
+    match(table.rows, grams, HELPFULNESS_ORDERS, measures.by_character, matches)
     sum_parts(table.rows, matches.slots, matches.bounds, matches.sums)
     mass = read_heads(table, matches.sums, out[:HELPFULNESS_HEADS])
     rest = out[HELPFULNESS_HEADS:]
     for star in range(5):
-        rest[star] = max(0.0, 1 - abs(stars - star - 1))  # a half star is half of each neighbour
+        rest[star] = share_of_star(stars, star)
     # Length counts only as far as distinct known words fill it, so padding earns nothing.
     rest[5] = np.log(1.0 + min(measures.letters, 12 * mass))
     rest[6] = np.log(1.0 + min(measures.sentences, mass / 2))

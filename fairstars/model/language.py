@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairstars.text.compiled import step
-from fairstars.text.tokens import WORD, Tokens, kind_of
+from fairstars.text.tokens import EMOJI, WORD, Tokens, kind_of
 
 LEXICON_SLOTS = 2**19
 # What one word says about its text. The lexicon holds these, by word hash.
@@ -24,8 +24,17 @@ def is_lettered_word(text: np.ndarray, tokens: Tokens, token: int) -> bool:
 
 @step
 def is_readable(lexicon: np.ndarray, text: np.ndarray, tokens: Tokens, count: int) -> bool:
+    """Emoji belong to every language too, so they decide only where no word does."""
     evidence = 0
     for i in range(count):
         weight = lexicon[lexicon_slot(tokens.hashes[np.uint64(i)])]
         evidence += weight * is_lettered_word(text, tokens, i)
-    return evidence > 0
+    return evidence > 0 if evidence else _has_emoji(text, tokens, count)
+
+
+@step
+def _has_emoji(text: np.ndarray, tokens: Tokens, count: int) -> bool:
+    found = False
+    for i in range(count):
+        found |= kind_of(text, tokens, i) == EMOJI
+    return found

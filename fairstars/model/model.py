@@ -42,7 +42,7 @@ class Model:
 
     def score(self, reviews: Sequence[Review]) -> list[ScoredReview]:
         """Score reviews, in order. A review's result does not depend on the others."""
-        counts, values, shares = score_batch(self.weights, *_texts_and_stars(reviews))
+        counts, values, shares = score_batch(self.weights, *self._texts_and_stars(reviews))
         ari, comparatives, helpfulness, helpful, predicted, consensus = values.tolist()
         features = map(Features, *counts.tolist(), ari, comparatives)
         columns = predicted, shares.tolist(), helpfulness, helpful, features, consensus
@@ -69,14 +69,16 @@ class Model:
     def explain(self, review: Review) -> Explanation:
         """Say which words moved the predicted stars, and what moved helpfulness."""
         [scored] = self.score([review])
+        batch, _ = self._texts_and_stars([review])
         readable = scored.predicted_stars is not None
-        phrases = star_phrases(self.weights.stars, review.text or "") if readable else []
+        phrases = star_phrases(self.weights, review.text or "", batch) if readable else []
         [inputs] = self.helpfulness_inputs([review])
-        return Explanation(scored, phrases, helpfulness_factors(self.weights, inputs))
+        return Explanation(scored, phrases, helpfulness_factors(self.weights, inputs, batch))
 
     def helpfulness_inputs(self, reviews: Sequence[Review]) -> np.ndarray:
         """A row for each review, with the columns named in HELPFULNESS_INPUTS."""
-        return helpfulness_inputs_of(self.weights.helpfulness.table, *_texts_and_stars(reviews))
+        model = self.weights.helpfulness
+        return helpfulness_inputs_of(model.table, model.stand_in, *self._texts_and_stars(reviews))
 
     def predict_helpfulness(self, inputs: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The vote ratios and helpful probabilities for rows of `helpfulness_inputs`."""
@@ -86,7 +88,6 @@ class Model:
         ratios, probabilities = helpfulness_from(self.weights.helpfulness.network, rows)
         return ratios, probabilities
 
-
-def _texts_and_stars(reviews: Sequence[Review]) -> tuple[Batch, np.ndarray]:
-    batch = pack(encode([review.text for review in reviews]))
-    return batch, np.array([review.stars for review in reviews], np.float64)
+    def _texts_and_stars(self, reviews: Sequence[Review]) -> tuple[Batch, np.ndarray]:
+        batch = pack(encode([review.text for review in reviews]), self.manifest.format)
+        return batch, np.array([review.stars for review in reviews], np.float64)

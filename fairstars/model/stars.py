@@ -32,7 +32,7 @@ class StarModel(NamedTuple):
 def star_inputs(
     table: Table, grams: np.ndarray, measures: Measures, matches: Matches, out: np.ndarray
 ) -> None:
-    match(table.rows, grams, STAR_ORDERS, matches)
+    match(table.rows, grams, STAR_ORDERS, measures.by_character, matches)
     sum_parts(table.rows, matches.slots, matches.bounds, matches.sums)
     mass = read_heads(table, matches.sums, out[:HEADS])
     read_heads(table, matches.sums[OPENING : OPENING + 1], out[HEADS : 2 * HEADS])

@@ -16,7 +16,7 @@ HEADS = WIDTH - FIRST_HEAD
 # A text is read in three parts, as its opening and its close carry most of the verdict.
 OPENING, CLOSE, MIDDLE = range(3)
 PARTS = 3
-EDGE_TOKENS = 16
+EDGE_WORDS, EDGE_CHARACTERS = 16, 48
 # Added to every text's mass, so that a word or two are not taken for a whole review.
 BASE_MASS = 4.0
 
@@ -64,19 +64,22 @@ def is_known(rows: np.ndarray, gram: np.uint64) -> bool:
 
 
 @step
-def hide(rows: np.ndarray, gram: np.uint64, matches: Matches) -> None:
-    """Make `match` pass over an n-gram, until the caller clears `matches.seen`."""
-    if is_known(rows, gram):
-        slot = slot_of(gram, len(rows))
-        matches.seen[slot >> np.uint64(6)] |= np.uint64(1) << (slot & np.uint64(63))
+def match(
+    rows: np.ndarray, grams: np.ndarray, orders: int, by_character: bool, matches: Matches
+) -> None:
+    """Find the n-grams of the first `orders` columns, and one more if tokens are characters."""
+    if by_character:
+        _match(rows, grams, orders + 1, EDGE_CHARACTERS, matches)
+    else:
+        _match(rows, grams, orders, EDGE_WORDS, matches)
 
 
 @step
-def match(rows: np.ndarray, grams: np.ndarray, orders: int, matches: Matches) -> None:
-    """Find the n-grams of the first `orders` columns. A repeat counts in its first part only."""
+def _match(rows: np.ndarray, grams: np.ndarray, orders: int, edge: int, matches: Matches) -> None:
+    """A repeat counts in its first part only."""
     count = len(grams)
-    opening = min(EDGE_TOKENS, count // 2)
-    close = max(count - EDGE_TOKENS, opening)
+    opening = min(edge, count // 2)
+    close = max(count - edge, opening)
     for token in range(count):
         for order in range(orders):
             prefetch_row(rows, slot_of(grams[np.uint64(token), np.uint64(order)], len(rows)))

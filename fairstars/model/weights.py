@@ -8,8 +8,10 @@ from fairstars.model.consensus import ConsensusHead
 from fairstars.model.held_out import HeldOut
 from fairstars.model.helpfulness import INPUT_COUNT, HelpfulnessModel
 from fairstars.model.language import LEXICON_SLOTS
+from fairstars.model.short import TERMS, ShortTexts
 from fairstars.model.stars import STAR_INPUTS, StarModel
 from fairstars.model.table import MASS
+from fairstars.model.unread import CAUSES
 from fairstars.model.vectors import WIDTH
 
 
@@ -20,6 +22,7 @@ class Weights(NamedTuple):
     held_out: HeldOut
     typical_inputs: np.ndarray  # the mean helpfulness inputs, which explanations compare with
     consensus: ConsensusHead
+    short: ShortTexts
 
 
 def check_weights(weights: Weights) -> None:
@@ -37,10 +40,18 @@ def check_weights(weights: Weights) -> None:
     _check("consensus.weights", head.weights, "int8", has_head * len(weights.stars.table.rows))
     _check("consensus.line", head.line, "float32", 2)
     _check("consensus.held_out", head.held_out, "int8", has_head * len(keys))
+    short, stand_in = weights.short, weights.helpfulness.stand_in
+    _check_model("short.stars", short.stars, STAR_INPUTS, 5)
+    _check("short.blend", short.blend, "float32", TERMS)
+    for name, lexicon in ("short", short.lexicon), ("helpfulness.stand_in", stand_in.lexicon):
+        _check(f"{name}.lexicon", lexicon, "int8", (lexicon.size > 0) * LEXICON_SLOTS)
+    inputs = (stand_in.lexicon.size > 0) * INPUT_COUNT
+    _check("helpfulness.stand_in.line", stand_in.line, "float32", CAUSES, inputs)
+    _check("helpfulness.stand_in.largest", stand_in.largest, "float32", 1)
 
 
 def _check_model(name: str, model: StarModel | HelpfulnessModel, inputs: int, outputs: int) -> None:
-    table, network = model
+    table, network = model.table, model.network
     slots, units = max(64, 1 << (len(table.rows) - 1).bit_length()), network.first.shape[-1]
     _check(f"{name}.table.rows", table.rows, "int8", slots, WIDTH)
     _check(f"{name}.table.scales", table.scales, "float32", WIDTH)

@@ -8,12 +8,16 @@ import numpy as np
 
 from fairstars.text.compiled import step
 
+# Raise this when the text pass or a model's arrays change meaning.
+FORMAT = 2
+
 
 class Batch(NamedTuple):
     """Text i is `data[offsets[i]:offsets[i + 1]]`."""
 
     data: np.ndarray
     offsets: np.ndarray
+    format: int  # of the model that reads it, which must see the tokens that it was trained on
 
 
 def encode(texts: Iterable[str | None]) -> list[bytes]:
@@ -21,9 +25,9 @@ def encode(texts: Iterable[str | None]) -> list[bytes]:
     return [text.encode("utf-8", "surrogatepass") if text else b"" for text in texts]
 
 
-def pack(texts: Sequence[bytes]) -> Batch:
+def pack(texts: Sequence[bytes], format: int = FORMAT) -> Batch:
     offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
-    return Batch(np.frombuffer(b"".join(texts), np.uint8), offsets)
+    return Batch(np.frombuffer(b"".join(texts), np.uint8), offsets, format)
 
 
 @step

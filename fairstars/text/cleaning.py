@@ -1,8 +1,10 @@
 """Rewrite a text so that one byte tells what it is part of.
 
 Markup becomes the characters that it stands for. Typographic marks become ASCII, other letters
-become lower case, and symbols and emoji become spaces. Afterwards every byte above 127 is part
-of a letter, and `'` and `_` occur only inside words.
+become lower case, emoji become their moods, and other symbols become spaces. Afterwards every byte
+above 127 is part of a letter, and `'` and `_` occur only inside words.
+
+Format 1 has no moods, and splits only Chinese and Japanese into characters.
 """
 
 import unicodedata
@@ -10,12 +12,14 @@ import unicodedata
 import numpy as np
 
 from fairstars.text.compiled import step
+from fairstars.text.emoji import MOODS, mood_of, read_emoticon
 from fairstars.text.markup import NOTHING, read_entity, read_tag
 
 GROWTH = 2  # a cleaned text has at most this many bytes for each raw one
+JOINER = 0x1F  # stands between two tokens of one word
 
 _SPACE, _APOSTROPHE = ord(" "), ord("'")
-_PLAIN = np.array([32 <= byte < 127 and chr(byte) not in "<&'`_" for byte in range(256)])
+_PLAIN = np.array([32 <= byte < 127 and chr(byte) not in "<&'`_:;=" for byte in range(256)])
 _PLAIN[ord("0") : ord("9") + 1] = False
 _LOOKALIKES = {
     "'": "`\u00b4\u2018\u2019\u02bc\u0092",
@@ -45,7 +49,9 @@ _FOLDED = _folded_characters()
 
 
 @step
-def clean(raw: np.ndarray, text: np.ndarray, origins: np.ndarray | None) -> tuple[int, int]:
+def clean(
+    raw: np.ndarray, text: np.ndarray, origins: np.ndarray | None, format: int
+) -> tuple[int, int]:
     """Write the cleaned `raw` to `text`. Return its bytes, and the characters less markup.
 
     `origins`, if given, gets the range of raw bytes behind each byte written.
@@ -64,15 +70,18 @@ def clean(raw: np.ndarray, text: np.ndarray, origins: np.ndarray | None) -> tupl
         if at == len(raw):
             break
         start, first = at, written
-        code, at = _read_character(raw, at)
+        code, at = _read_character(raw, at, format)
         if code == NOTHING:
             continue
+        if format > 1:
+            code, end = read_emoticon(code, raw, at)
+            characters, at = characters + end - at, end
         if code == _APOSTROPHE and not _inside_word(text, written, raw, at):
             code = _SPACE
         elif _is_digit(code):
             _join_number(text, written)
         characters += 1
-        written = _write(code, text, written)
+        written = _write(code, text, written, format)
         if origins is not None:
             for i in range(first, written):
                 origins[i, 0], origins[i, 1] = start, at
@@ -80,7 +89,7 @@ def clean(raw: np.ndarray, text: np.ndarray, origins: np.ndarray | None) -> tupl
 
 
 @step
-def _read_character(raw: np.ndarray, at: int) -> tuple[int, int]:
+def _read_character(raw: np.ndarray, at: int, format: int) -> tuple[int, int]:
     """The folded character at `at`, and where the next one starts."""
     if raw[at] == ord("<"):
         code, end = read_tag(raw, at)
@@ -90,6 +99,8 @@ def _read_character(raw: np.ndarray, at: int) -> tuple[int, int]:
         code, end = _read_utf8(raw, at)
     if code == NOTHING:
         return code, end
+    if format > 1 and mood_of(code):
+        return mood_of(code), end
     return (_FOLDED[code] if code < 0x10000 else _SPACE), end
 
 
@@ -106,7 +117,10 @@ def _read_utf8(raw: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @step
-def _write(code: int, text: np.ndarray, at: int) -> int:
+def _write(code: int, text: np.ndarray, at: int, format: int) -> int:
+    if code <= MOODS:
+        text[at], text[at + 1], text[at + 2] = _SPACE, code, _SPACE
+        return at + 3
     if code < 0x80:
         text[at] = code
         return at + 1
@@ -115,11 +129,19 @@ def _write(code: int, text: np.ndarray, at: int) -> int:
         return at + 2
     # Chinese and Japanese have no spaces, so each character stands as a word.
     apart = 0x3040 <= code < 0xA000
-    text[at] = _SPACE
-    at += apart
+    # A Korean word carries its endings, and a Thai one is a whole clause: letters say more.
+    joined = format > 1 and (0xAC00 <= code < 0xD7A4 or _is_southeast_asian(code))
+    text[at] = JOINER if joined else _SPACE
+    at += apart or (joined and at > 0 and _is_alphanumeric(text[at - 1]))
     text[at], text[at + 1] = 0xE0 | code >> 12, 0x80 | code >> 6 & 0x3F
-    text[at + 2], text[at + 3] = 0x80 | code & 0x3F, _SPACE
-    return at + 3 + apart
+    text[at + 2], text[at + 3] = 0x80 | code & 0x3F, JOINER if joined else _SPACE
+    return at + 3 + (apart or joined)
+
+
+@step
+def _is_southeast_asian(code: int) -> bool:
+    """Thai, Lao, Burmese or Khmer."""
+    return 0xE00 <= code < 0xF00 or 0x1000 <= code < 0x10A0 or 0x1780 <= code < 0x1800
 
 
 @step
@@ -136,7 +158,7 @@ def _is_alphanumeric(code: int) -> bool:
 def _inside_word(text: np.ndarray, written: int, raw: np.ndarray, at: int) -> bool:
     if written == 0 or at == len(raw) or not _is_alphanumeric(text[written - 1]):
         return False
-    return _is_alphanumeric(_read_character(raw, at)[0])
+    return _is_alphanumeric(_read_character(raw, at, 1)[0])
 
 
 @step

@@ -30,7 +30,8 @@ def _fingerprints(batch: Batch) -> np.ndarray:
     letters = words.view(np.uint8)
     for i in range(size(batch)):
         start = batch.offsets[i]
-        length, _ = clean(batch.data[start : min(batch.offsets[i + 1], start + _READ)], text, None)
+        raw = batch.data[start : min(batch.offsets[i + 1], start + _READ)]
+        length, _ = clean(raw, text, None, 1)
         at = count = 0
         while at < length and count < _MOST:
             byte = text[np.uint64(at)]

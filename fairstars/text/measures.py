@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairstars.text.cleaning import JOINER
 from fairstars.text.comparatives import is_candidate, is_comparative
 from fairstars.text.compiled import step
+from fairstars.text.emoji import MOODS
 from fairstars.text.roles import ABBREVIATION, roles_of
-from fairstars.text.tokens import STOP, WORD, Tokens, kind_of
+from fairstars.text.tokens import KINDS, STOP, WORD, Tokens, kind_of
 
 
 class Measures(NamedTuple):
@@ -19,11 +21,13 @@ class Measures(NamedTuple):
     words: int
     sentences: int
     comparatives: int
+    emoji: int
+    by_character: bool  # most of its tokens are single characters, as in Japanese or Korean
 
 
 @step
-def measure(text: np.ndarray, tokens: Tokens, count: int, characters: int) -> Measures:
-    letters, capitals, exclamations, questions = _count_bytes(text)
+def measure(text: np.ndarray, tokens: Tokens, count: int, characters: int, format: int) -> Measures:
+    letters, capitals, exclamations, questions, emoji, apart = _count_bytes(text)
     words = sentences = comparatives = 0
     unfinished = abbreviated = False
     for i in range(count):
@@ -36,14 +40,24 @@ def measure(text: np.ndarray, tokens: Tokens, count: int, characters: int) -> Me
         unfinished = (unfinished & (not finished)) | (kind == WORD)
         abbreviated = roles & ABBREVIATION != 0
     sentences += unfinished
+    words -= _count_joins(text) if apart else 0
     return Measures(
-        characters, letters, capitals, exclamations, questions, words, sentences, comparatives
+        characters,
+        letters,
+        capitals,
+        exclamations,
+        questions,
+        words,
+        sentences,
+        comparatives,
+        emoji,
+        format > 1 and 2 * apart > count,
     )
 
 
 @step
-def _count_bytes(text: np.ndarray) -> tuple[int, int, int, int]:
-    letters = capitals = exclamations = questions = 0
+def _count_bytes(text: np.ndarray) -> tuple[int, int, int, int, int, int]:
+    letters = capitals = exclamations = questions = emoji = apart = 0
     for i in range(len(text)):
         byte = text[np.uint64(i)]
         capital = np.uint8(byte - 65) < 26
@@ -54,7 +68,18 @@ def _count_bytes(text: np.ndarray) -> tuple[int, int, int, int]:
         capitals += bool(capital)
         exclamations += byte == 33
         questions += byte == 63
-    return letters, capitals, exclamations, questions
+        emoji += byte <= MOODS
+        apart += bool((byte == JOINER) | (np.uint8(byte - 0xE3) < 7))  # or Chinese or Japanese
+    return letters, capitals, exclamations, questions, emoji, apart
+
+
+@step
+def _count_joins(text: np.ndarray) -> int:
+    """The tokens that only continue a word."""
+    joins = 0
+    for i in range(1, len(text)):
+        joins += (text[i - 1] == JOINER) & (KINDS[text[i]] == WORD)
+    return joins
 
 
 @step

@@ -1,4 +1,4 @@
-"""Split a cleaned text into words and runs of punctuation, and hash each."""
+"""Split a cleaned text into words, emoji and runs of punctuation, and hash each."""
 
 import hashlib
 from typing import NamedTuple
@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fairstars.text.compiled import step
+from fairstars.text.emoji import MOODS
 
-SPACE, WORD, STOP, PAUSE, SIGN = range(5)
+SPACE, WORD, STOP, PAUSE, SIGN, EMOJI = range(6)
 
 
 def _kind(character: str) -> int:
     if character > "\x7f" or character.isalnum() or character in "'_":
         return WORD
+    if 1 <= ord(character) <= MOODS:
+        return EMOJI
     if character in ".!?":
         return STOP
     return PAUSE if character in ",;:()" else SIGN if character > " " else SPACE

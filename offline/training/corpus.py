@@ -144,5 +144,5 @@ def _keys_of(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     buffers = buffers_for(batch)
     for i in range(size(batch)):
         scan = scan_text(batch, i, buffers)
-        keys[i], worded[i] = scan.key, scan.measures.words > 0
+        keys[i], worded[i] = scan.key, scan.measures.words + scan.measures.emoji > 0
     return keys, worded

@@ -7,6 +7,7 @@ import numpy as np
 from fairstars.model.helpfulness import HELPFULNESS_ORDERS, INPUT_COUNT, HelpfulnessModel
 from fairstars.model.scoring import helpfulness_from, helpfulness_inputs_of
 from fairstars.model.table import Table
+from fairstars.model.unread import CAUSES, NO_STAND_IN, StandIn, causes_of
 from offline.metrics import HELPFUL_RATIO
 from offline.training.corpus import FOLDS, Corpus
 from offline.training.heads import Head, TableShape, fit_table
@@ -17,7 +18,7 @@ NETWORK = NetworkShape(units=16, penalty=30)
 
 
 def fit_helpfulness(
-    corpus: Corpus, seed: int, advance: Callable[[], object]
+    corpus: Corpus, lexicon: np.ndarray, seed: int, advance: Callable[[], object]
 ) -> tuple[HelpfulnessModel, np.ndarray, np.ndarray]:
     """Return the model, its mean inputs, and out-of-fold predictions for the voted reviews."""
     corpus = corpus[corpus.total_votes > 0]
@@ -32,7 +33,20 @@ def fit_helpfulness(
         networks.append(side_by_side([ratio, helpful]))
         predictions[:, held] = helpfulness_from(networks[-1], inputs[held])
         advance()
-    return HelpfulnessModel(table, averaged(networks)), inputs.mean(axis=0), predictions
+    stand_in = _stand_in(corpus[corpus.voted], inputs, lexicon)
+    return HelpfulnessModel(table, averaged(networks), stand_in), inputs.mean(axis=0), predictions
+
+
+def _stand_in(corpus: Corpus, inputs: np.ndarray, lexicon: np.ndarray) -> StandIn:
+    """Regress each input on what can be told of a text without reading it."""
+    causes = np.concatenate([causes_of(b, corpus.stars[rows]) for rows, b in corpus.batches()])
+    largest = np.median(causes[:, -1:], axis=0)
+    # A star that no review has gets the average review's inputs.
+    mean, size = inputs.mean(axis=0), causes[:, -1].mean()
+    causes[:, -1] -= size
+    line = np.linalg.solve(causes.T @ causes + np.eye(CAUSES), causes.T @ (inputs - mean))
+    line[:-1] += mean - size * line[-1]
+    return StandIn(lexicon, np.ascontiguousarray(line, np.float32), largest.astype(np.float32))
 
 
 def _heads(corpus: Corpus) -> list[Head]:
@@ -54,5 +68,5 @@ def _heads(corpus: Corpus) -> list[Head]:
 def _inputs_of(table: Table, corpus: Corpus) -> np.ndarray:
     inputs = np.empty((len(corpus), INPUT_COUNT), np.float32)
     for rows, batch in corpus.batches():
-        inputs[rows] = helpfulness_inputs_of(table, batch, corpus.stars[rows])
+        inputs[rows] = helpfulness_inputs_of(table, NO_STAND_IN, batch, corpus.stars[rows])
     return inputs

@@ -24,7 +24,7 @@ def fit_stars(
 ) -> tuple[StarModel, np.ndarray]:
     """Return the model, and five out-of-fold probabilities for each review."""
     random, folds = np.random.default_rng(seed), corpus.folds(seed)
-    table, inputs = fit_table(corpus, folds, _heads(corpus), TABLE, _inputs_of, random, advance)
+    table, inputs = fit_table(corpus, folds, _heads(corpus), TABLE, inputs_of, random, advance)
     # A half star goes to either neighbour at random, which keeps the expected star unbiased.
     classes = np.floor(corpus.stars - 1 + random.random(len(corpus))).clip(0, 4)
     networks, probabilities = [], np.empty((len(corpus), 5))
@@ -49,7 +49,7 @@ def _heads(corpus: Corpus) -> list[Head]:
     ]
 
 
-def _inputs_of(table: Table, corpus: Corpus) -> np.ndarray:
+def inputs_of(table: Table, corpus: Corpus) -> np.ndarray:
     inputs = np.empty((len(corpus), STAR_INPUTS), np.float32)
     for rows, batch in corpus.batches():
         _fill_inputs(table, batch, inputs[rows])

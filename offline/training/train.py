@@ -16,6 +16,7 @@ from fairstars.model import Model, folder
 from fairstars.model.consensus import NO_HEAD
 from fairstars.model.held_out import hold_out
 from fairstars.model.scoring import score_batch
+from fairstars.model.short import ShortTexts
 from fairstars.model.weights import Weights
 from offline.metrics import (
     HELPFUL_RATIO,
@@ -25,6 +26,7 @@ from offline.metrics import (
     star_figures,
     whole_stars,
 )
+from offline.training.blend import fit_blend
 from offline.training.consensus import fit_consensus
 from offline.training.constants import Fit, fit_constants, rated_sample
 from offline.training.corpus import FOLDS, MAX_REVIEWS, Corpus, Tally, gather
@@ -54,15 +56,23 @@ class Report:
 
 
 def train_model(
-    reviews: Iterable[Review], out: Path, *, seed: int = 0, limit: int = MAX_REVIEWS
+    reviews: Iterable[Review],
+    out: Path,
+    *,
+    seed: int = 0,
+    limit: int = MAX_REVIEWS,
+    short: ShortTexts | None = None,
 ) -> tuple[folder.Manifest, Report]:
     """Write a model to `out`. The same reviews and seed give the same model on one machine.
 
+    `short` is the short-text model to build on, by default the starter's.
     Raises FairstarsError, before anything is written, if there is too little to learn from.
     """
     _check_destination(out)
     corpus, tally = gather(reviews, limit)
-    lexicon, readable = fit_lexicon(corpus)
+    if short is None:
+        short = folder.load(folder.STARTER)[1].short
+    lexicon, readable = fit_lexicon(corpus, short.lexicon)
     corpus, tally.unreadable = corpus[readable], int((~readable).sum())
     _check_enough(corpus, tally)
     voted = corpus[corpus.voted]
@@ -74,8 +84,11 @@ def train_model(
     # The matrices are so small that threads only slow them down.
     with progress, threadpool_limits(1):
         stars, probabilities = fit_stars(corpus, seed, progress.update)
+        short, probabilities = fit_blend(corpus, probabilities, short)
         if has_votes:
-            helpfulness, typical, predictions = fit_helpfulness(corpus, seed, progress.update)
+            helpfulness, typical, predictions = fit_helpfulness(
+                corpus, lexicon, seed, progress.update
+            )
             helpful_figures = helpfulness_figures(voted.ratios, *predictions)
             helpful_baseline = _helpfulness_baseline(voted.ratios)
         else:
@@ -101,7 +114,7 @@ def train_model(
         fit,
     )
     held_out = hold_out(corpus.keys, probabilities)
-    weights = Weights(stars, helpfulness, lexicon, held_out, typical, consensus)
+    weights = Weights(stars, helpfulness, lexicon, held_out, typical, consensus, short)
     prior = round(float(corpus.stars.mean()), 3)
     training = {name: value for name, value in asdict(report).items() if name != "stars_starter"}
     return folder.save(out, weights, prior, constants, training), report

@@ -53,8 +53,9 @@ def bags_of(corpus: Corpus, rows: np.ndarray, orders: int) -> Bags:
 def _count(batch: Batch, orders: int, counters: np.ndarray) -> None:
     buffers = buffers_for(batch)
     for i in range(size(batch)):
-        for token in range(scan_text(batch, i, buffers).tokens):
-            for order in range(orders):
+        tokens, _, measures = scan_text(batch, i, buffers)
+        for token in range(tokens):
+            for order in range(orders + measures.by_character):
                 gram = buffers.grams[token, order]
                 cell, own = slot_of(gram, len(counters)), fingerprint_of(gram)
                 count = np.int64(counters[cell, 1])
@@ -65,12 +66,14 @@ def _count(batch: Batch, orders: int, counters: np.ndarray) -> None:
 
 @kernel
 def _find_slots(batch: Batch, rows: np.ndarray, orders: int) -> tuple[np.ndarray, np.ndarray]:
-    slots, ends = np.empty(orders * len(batch.data), np.uint32), np.empty(size(batch), np.int64)
+    slots = np.empty((orders + 1) * len(batch.data), np.uint32)
+    ends = np.empty(size(batch), np.int64)
     buffers = buffers_for(batch)
     matches = matches_for(buffers.grams, len(rows))
     end = 0
     for i in range(size(batch)):
-        match(rows, buffers.grams[: scan_text(batch, i, buffers).tokens], orders, matches)
+        tokens, _, measures = scan_text(batch, i, buffers)
+        match(rows, buffers.grams[:tokens], orders, measures.by_character, matches)
         for slot in matches.slots[: matches.bounds[PARTS]]:
             slots[end] = slot
             end += 1

@@ -18,6 +18,7 @@ from fairstars.text.batch import pack
 PIECES = [
     *"<>&#;/x'.,!? \n\0_19aeérİ中😍\ud800\ufe0f\u2019",
     *["<br", "<a href=", "</b>", "&amp;", "&#x", "&#1114111;", "&#20013;", "&#99999999999;"],
+    *[":", ":)", "<3", "=-", "☺", "가", "ก", "\x01", "\x1f", "dont "],
     *["&thetasym;", "&and;", "not ", "better", "er", "good ", "the ", "3.5"],
 ]
 

@@ -7,6 +7,7 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -32,11 +33,13 @@ def test_the_id_follows_the_content(folder, trained_folder, starter):
     assert Model.load(folder).id != Model.load(trained_folder).id
 
 
-def test_a_format_1_folder_keeps_its_id_and_has_no_consensus(starter):
-    assert (starter.manifest.format, starter.id) == (1, "7a0a0ca978f7")
-    [scored] = starter.score([Review("r", "b", 5, text="A lovely quiet room by the beach.")])
-    assert scored.predicted_stars > 4
-    assert scored.consensus == 0
+def test_a_format_1_folder_scores_as_its_release_did():
+    """The folder is the first starter less the rows that these texts do not use."""
+    released = Path(__file__).with_name("format_1")
+    model = Model.load(released)
+    for text, expected in json.loads((released / "scores.json").read_text("utf-8")).items():
+        [scored] = model.score([Review("r", "b", 4.0, text=text)])
+        assert msgspec.json.decode(msgspec.json.encode(scored)) == expected | {"consensus": 0}
 
 
 class Crash(BaseException):
@@ -112,6 +115,9 @@ def test_damage_is_named(folder, damage, cause):
         ("stars.table.rows", lambda array: array[:-1], "stars.table.rows is int8"),
         ("stars.network.first", lambda array: array * np.nan, "NaN"),
         ("held_out.keys", lambda array: array[::-1], "out of order"),
+        ("short.lexicon", lambda array: array[:64], "short.lexicon is int8"),
+        ("short.stars.table.rows", lambda array: array[:-1], "short.stars.table.rows is int8"),
+        ("helpfulness.stand_in.line", lambda array: array[:, 1:], "stand_in.line is float32"),
         ("consensus.weights", lambda array: np.ones(64, np.int8), "consensus.weights is int8"),
         ("consensus.held_out", lambda array: np.ones(1, np.int8), "consensus.held_out is int8"),
     ],

@@ -18,7 +18,7 @@ UNREADABLE = [
     " \n",
     "!!!",
     "12345",
-    "😍😍👍❤️",
+    "🚗🏠",
     "<br /><br />",
     "\ud83d",
     "这家餐厅的菜非常好吃。服务也很周到。",
@@ -30,6 +30,9 @@ UNREADABLE = [
     "Très bon produit, je le recommande.",
     "Ottimo hotel in centro, personale gentile.",
     "Produto chegou rápido e funciona bem",
+    "ga ok, take away lama",
+    "rasa so so aja",
+    "Очень плохо 😡",
     pytest.param("a" * 880_000, id="one letter"),
 ]
 READABLE = [
@@ -38,6 +41,9 @@ READABLE = [
     "Terrible.",
     "LOVE IT 😍",
     "meh",
+    "😍😍👍❤️",
+    ":(",
+    "Laggy",
     "Best hotel in Las Vegas",
     "Scrumptious tacos al pastor",
     "We ate at El Rincon de la Abuela and loved it",
@@ -126,7 +132,7 @@ def test_helpfulness_can_be_predicted_from_its_named_inputs(starter, generate):
 
 
 def test_an_explanation_points_into_the_original_text(starter):
-    text = "😍 The caf&eacute; was <b>wonderful</b>.<br />Sadly, the staff were rude."
+    text = "🚗 The caf&eacute; was <b>wonderful</b>.<br />Sadly, the staff were rude."
     explanation = starter.explain(review(text))
     assert all(text[p.start : p.end] == p.text for p in explanation.phrases)
     by_weight = sorted(explanation.phrases, key=lambda phrase: phrase.weight)

@@ -69,6 +69,7 @@ def test_comparatives(starter, text, comparatives):
         ),
         ("It wasn&#146;t good", "It wasn't good"),
         ("It wasn\u2019t\u00a0good", "It wasn't good"),
+        ("I &lt;3 it", "I <3 it"),
         ('A <b>very</b> <a href="http://x/bad">good</a> book', "A very good book"),
     ],
 )
@@ -81,6 +82,35 @@ def test_markup_scores_as_the_clean_text(starter, marked, clean):
 def test_any_text_scores_as_its_escaped_form(starter, text):
     escaped = html.escape(text).encode("ascii", "xmlcharrefreplace").decode()
     assert score(starter, f"Nice {escaped}") == score(starter, f"Nice {text}")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("I dont like it, and Im not keen", "I don't like it, and I'm not keen"),
+        ("Delivery😡", "Delivery 🤬"),
+        ("Delivery 👍🏽", "Delivery :-)))"),
+        ("Delivery 🤦\u200d♂️", "Delivery :("),
+        ("See http://x, 10:30, cons:Dull", "See http://x, 10:30, cons: Dull"),
+    ],
+)
+def test_two_ways_to_write_one_thing_get_the_same_stars(starter, one, other):
+    assert score(starter, one).predicted_stars == score(starter, other).predicted_stars is not None
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Good 😍 :D", 1),
+        ("정말 재미있는 영화2편!", 3),
+        ("OST가 좋다", 2),
+        ("面白い", 3),
+        ("อร่อย มาก", 2),
+    ],
+)
+def test_emoji_are_not_words_and_korean_words_stay_whole(starter, text, words):
+    features = score(starter, text).features
+    assert (features.words, features.characters) == (words, len(text))
 
 
 def test_spacing_changes_no_prediction(starter):
