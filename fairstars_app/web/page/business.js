@@ -52,9 +52,10 @@ function months(id, version) {
 }
 
 const surge = (row) =>
-  h("p.surge-note", h("span.tag", "surge"), ` ${monthName(row)}: ${plural(row.votes, "vote")} ` +
-    `of ${fixed(row.mean)} ★ on average count as ${fixed(row.weight)} votes. `,
-  h("a", { href: "#/suspects" }, "See the suspects"));
+  h("p.surge-note",
+    h("span.tag", "surge"),
+    ` The ${plural(row.votes, "vote")} of ${monthName(row)} count as ${fixed(row.weight)}. `,
+    h("a", { href: "#/suspects" }, "See the suspects"));
 
 function why(id, version) {
   const columns = [
