@@ -3,6 +3,8 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 EVENTS = Counter("fairstars_events", "Records handled, refused ones included.")
+TEXTS = Counter("fairstars_texts", "Reviews that have a text.")
+UNREAD = Counter("fairstars_unread_texts", "Texts that the model could not read.")
 STALE = Counter("fairstars_stale_events", "Late copies of an older version, which were dropped.")
 DEAD_LETTERS = Counter("fairstars_dead_letters", "Events refused.")
 RETRIES = Counter("fairstars_retries", "Attempts that met an outage.")

@@ -15,6 +15,7 @@ from streams.kafka.threads import ClientThread
 
 _BEAT_SECONDS = 0.5
 _FETCH_SECONDS = 0.1
+_BACKLOG = 1000
 
 Run = tuple[Span, list[Consumed]]
 
@@ -27,6 +28,14 @@ class Batch(NamedTuple):
 
     runs: list[Run]
     epoch: int
+    in_backlog: bool = False  # many more records are waiting
+
+    def take_records(self) -> list[Consumed]:
+        """Once only. The batch lives on until it is acknowledged, and need not hold their text."""
+        records = [record for _, run in self.runs for record in run]
+        for _, run in self.runs:
+            run.clear()
+        return records
 
 
 class Source:
@@ -97,7 +106,7 @@ class Source:
                 self._must_seek = True
                 await asyncio.sleep(_FETCH_SECONDS)
             elif not self._must_seek and (runs := self._runs(fetched)):
-                return Batch(runs, self.epoch)
+                return Batch(runs, self.epoch, self._undelivered() > _BACKLOG)
 
     def places(self, offsets: Mapping[int, int], metadata: str = "") -> list[TopicPartition]:
         """With a leader epoch, a broker can tell that it has lost and reused an offset."""
@@ -114,6 +123,10 @@ class Source:
             for partition, at in self._positions.items()
             if partition not in self.out_of_range and at < self._limit(partition)
         }
+
+    def _undelivered(self) -> float:
+        ends = {p: min(self.ends.get(p, 0), self._limit(p)) for p in self._delivered}
+        return sum(max(0, ends[p] - at) for p, at in self._delivered.items())
 
     def _runs(self, fetched: Fetched) -> list[Run]:
         runs, readable = list[Run](), self._readable()

@@ -13,8 +13,9 @@ from fairstars.settings import Settings
 from fairstars.store.writing.offsets import LostWrites, Span
 from fairstars.store.writing.writer import Writer, Written
 from streams import metrics
-from streams.kafka.sink import Record, Sink
+from streams.kafka.sink import Sink
 from streams.kafka.source import Batch, Source
+from streams.pipeline.batching import Batcher, ScoredBatch
 from streams.pipeline.dead_letters import DeadLetters
 from streams.pipeline.observing import observe
 from streams.pipeline.scale_guard import WrongScale, withdraw
@@ -24,12 +25,10 @@ from streams.retry import retry, retry_async
 log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
-_Acknowledge = Callable[[], object]
-Delivery = tuple[Batch, _Acknowledge]
-_Storing = tuple[Batch, Scored, asyncio.Future[Written], _Acknowledge]
-_Published = tuple[Written, _Acknowledge]
+Delivery = tuple[Batch, Callable[[], object]]
+_Storing = tuple[list[ScoredBatch], Scored, asyncio.Future[Written]]
+_Published = tuple[list[Callable[[], object]], Written]
 
-_BATCHES_QUEUED = 2
 _PUBLISHED_QUEUED = 16
 _ACKNOWLEDGE_SECONDS = 0.02  # One check of the order then serves several small batches.
 
@@ -54,51 +53,63 @@ class Agent:
         self._writer = writer
         self._sink = sink
         self._dead_letters = dead_letters
+        self._batcher = Batcher()
         # One thread keeps the writes in order, while this one scores the next batch.
         self._redis_thread = ThreadPoolExecutor(1, "store")
 
     async def process(self, deliveries: AsyncIterable[Delivery]) -> None:
-        """Three tasks pass batches along in order, so that no server waits for another."""
-        storing: asyncio.Queue[_Storing] = asyncio.Queue(_BATCHES_QUEUED)
+        """Four tasks pass batches along in order, so that no server waits for another."""
+        storing: asyncio.Queue[_Storing] = asyncio.Queue(1)
         published: asyncio.Queue[_Published] = asyncio.Queue(_PUBLISHED_QUEUED)
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._store(storing))
             tasks.create_task(self._publish(storing, published))
             tasks.create_task(self._acknowledge(published))
             async for batch, acknowledge in deliveries:
                 if batch.epoch == self._source.epoch:
                     spans = [span for span, _ in batch.runs]
-                    records = [record for _, run in batch.runs for record in run]
-                    scored = await self._score(records, spans)  # 1. decode, 2. score
-                    stored = self._in_redis(self._writer.write, scored.changes, spans)  # 3. store
-                    await storing.put((batch, scored, stored, acknowledge))
+                    times = [run[0].timestamp for _, run in batch.runs if run]
+                    scored = await self._score(batch.take_records(), spans)  # 1. decode, 2. score
+                    await self._batcher.put(
+                        ScoredBatch(
+                            scored, spans, batch.epoch, batch.in_backlog, times, acknowledge
+                        )
+                    )
+
+    async def _store(self, storing: asyncio.Queue[_Storing]) -> None:
+        while True:
+            batches = await self._batcher.take()
+            scored = Scored.joined([batch.scored for batch in batches])
+            spans = [span for batch in batches for span in batch.spans]
+            stored = self._in_redis(self._writer.write, scored.changes, spans)  # 3. store
+            await storing.put((batches, scored, stored))
+            del batches, scored
+            await asyncio.wait([stored])
 
     async def _publish(
         self, storing: asyncio.Queue[_Storing], published: asyncio.Queue[_Published]
     ) -> None:
         while True:
-            done, outputs, refused = [], list[Record](), list[tuple[Any, str]]()
-            for batch, scored, stored, acknowledge in await _all_waiting(storing):
-                try:
-                    written = await stored
-                except LostWrites:
-                    await self._replay_losses(batch)
-                    continue
-                outputs += scored.outputs(written.biases)
-                refused += scored.refused
-                done.append((batch, scored, written, acknowledge))
+            batches, scored, stored = await storing.get()
+            try:
+                written = await stored
+            except LostWrites:
+                await self._replay_losses(batches[0].epoch)
+                continue
+            outputs = scored.outputs(written.biases)
             await self._sink.send(self._settings.scored_topic, outputs)  # 4. publish
-            if refused and self._dead_letters:
-                await self._dead_letters.publish(refused)
-            for batch, scored, written, acknowledge in done:
-                observe(batch, scored, written)
-                await published.put((written, acknowledge))
+            if scored.refused and self._dead_letters:
+                await self._dead_letters.publish(scored.refused)
+            observe([at for batch in batches for at in batch.timestamps], scored, written)
+            await published.put(([batch.acknowledge for batch in batches], written))
 
     async def _acknowledge(self, published: asyncio.Queue[_Published]) -> None:
         while True:
             done = await _all_waiting(published)
-            await self._restore_order([written for written, _ in done if written.biases])
-            for _, acknowledge in done:
-                acknowledge()  # 5. acknowledge
+            await self._restore_order([written for _, written in done if written.biases])
+            for acknowledges, _ in done:
+                for acknowledge in acknowledges:
+                    acknowledge()  # 5. acknowledge
             self.progressed_at = time.monotonic()
             await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
 
@@ -114,9 +125,12 @@ class Agent:
             if self._scorer.scale.due():
                 await self._aside(self._scorer.scale.check)
             if decoded.lacking or decoded.off_scale:
-                # The store's thread comes to this after every earlier write.
+                if spans:  # The store's thread then comes to this after every earlier write.
+                    await self._batcher.flush()
                 await self._in_redis(self._scorer.complete, decoded, records)
         except WrongScale:
+            if spans:
+                await self._batcher.flush()
             await self._in_redis(withdraw, self._writer)
             raise
         return self._scorer.score(decoded)
@@ -130,9 +144,9 @@ class Agent:
         """For reads, which need not queue behind the next batch's writes."""
         return await asyncio.to_thread(retry, lambda: call(*arguments), self.stopping)
 
-    async def _replay_losses(self, batch: Batch) -> None:
+    async def _replay_losses(self, epoch: int) -> None:
         offsets = await self._in_redis(self._writer.offsets.stored, list(self._source.acknowledged))
-        if batch.epoch == self._source.epoch:
+        if epoch == self._source.epoch:
             log.warning("Redis has lost writes; replaying them", extra={"offsets": offsets})
             metrics.REPLAYS.inc()
             self._source.rewind(offsets)
@@ -151,7 +165,7 @@ class Agent:
                 return
             scored = await self._score(list(records.values()))
             written = await self._in_redis(self._writer.write, scored.changes)
-            await self._sink.send(self._settings.scored_topic, list(scored.outputs(written.biases)))
+            await self._sink.send(self._settings.scored_topic, scored.outputs(written.biases))
             writes, in_order = [written], False
 
 

@@ -1,27 +1,28 @@
 """Count a published batch in the worker's metrics."""
 
 import time
+from collections.abc import Sequence
 
 from fairstars.formula import NO_RESIDUAL
 from fairstars.store.writing.writer import Written
-from streams.kafka.source import Batch
-from streams.metrics import EVENTS, LATENCY, MEAN_RESIDUAL, STALE
+from streams.metrics import EVENTS, LATENCY, MEAN_RESIDUAL, STALE, TEXTS, UNREAD
 from streams.pipeline.scoring import Scored
 
 _recent = [0.0, 0.0]  # residuals and their sum, both fading as new ones arrive
 MEAN_RESIDUAL.set_function(lambda: _recent[1] / _recent[0] / 1000 if _recent[0] else 0)
 
 
-def observe(batch: Batch, scored: Scored, written: Written) -> None:
+def observe(timestamps: Sequence[int], scored: Scored, written: Written) -> None:
     now = time.time()
-    for _, records in batch.runs:
-        if records:
-            LATENCY.observe(max(0, now - records[0].timestamp / 1000))
+    for timestamp in timestamps:
+        LATENCY.observe(max(0, now - timestamp / 1000))
     heads = scored.changes.heads
     residuals = heads["residual"][(heads["stars"] > 0) & (heads["residual"] != NO_RESIDUAL)]
     if count := len(residuals):
         kept = 0.9999**count
         _recent[:] = _recent[0] * kept + count, _recent[1] * kept + int(residuals.sum())
     EVENTS.inc(len(heads) + len(scored.changes.decisions) + len(scored.refused))
+    TEXTS.inc(scored.texts)
+    UNREAD.inc(scored.texts - count)
     if stale := written.biases.count(None):
         STALE.inc(stale)

@@ -1,7 +1,9 @@
 """Turn records into scored reviews, other changes and dead letters."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -25,6 +27,7 @@ from streams.pipeline.erasures import Erasures
 from streams.pipeline.scale_guard import ScaleGuard
 
 _encode = msgspec.json.Encoder().encode
+_vote = lru_cache(1 << 14)(vote)
 
 
 class Scored(NamedTuple):
@@ -33,19 +36,28 @@ class Scored(NamedTuple):
     results: list[ScoredReview | Deletion | VoteCount]
     changes: Changes
     refused: list[tuple[Any, str]]
+    texts: int  # how many of the reviews have one
 
-    def outputs(self, biases: Sequence[int | None]) -> Iterator[Record]:
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        results, changes, refused, texts = zip(*parts, strict=True)
+        return cls([*chain(*results)], Changes.joined(changes), [*chain(*refused)], sum(texts))
+
+    def outputs(self, biases: Sequence[int | None]) -> list[Record]:
         """Records for the scored topic, given the store's answers. A stale version gets none."""
-        stars = self.changes.heads["stars"].tolist()
+        stars, records = self.changes.heads["stars"].tolist(), list[Record]()
         for result, given, bias in zip(self.results, stars, biases, strict=True):
             if bias is None:
                 continue
-            if isinstance(result, ScoredReview):
+            if type(result) is ScoredReview:
                 result.user_bias = bias / 1000
-                result.adjusted_stars = (vote(given, bias) if bias else given) / 1000
-                yield result.review_id.encode(), _encode(result)
-            elif isinstance(result, Deletion):
-                yield result.review_id.encode(), None
+                result.adjusted_stars = (_vote(given, bias) if bias else given) / 1000
+                records.append((result.review_id.encode(), _encode(result)))
+            elif type(result) is Deletion:
+                records.append((result.review_id.encode(), None))
+        return records
 
 
 class Decoded(NamedTuple):
@@ -110,4 +122,5 @@ class Scorer:
         if len(reviews) < len(events):
             scored = iter(scores)
             results = [next(scored) if isinstance(event, Review) else event for event in events]
-        return Scored(results, Changes.of(events, versions, scores, decisions), refused)
+        changes = Changes.of(events, versions, scores, decisions)
+        return Scored(results, changes, refused, len([None for review in reviews if review.text]))

@@ -51,9 +51,10 @@ class Maintenance:
                 lease.keep()
 
             if lease.keys:
-                self._upgrade(keep)
-                self._reconcile(keep)
-                self._recalibrate(keep)
+                with lease.kept():
+                    self._upgrade(keep)
+                    self._reconcile(keep)
+                    self._recalibrate(keep)
 
     def _upgrade(self, keep: Callable[..., None]) -> None:
         if phase := self._writer.look_again().upgrade:

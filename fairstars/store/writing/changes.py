@@ -1,6 +1,7 @@
 """Lay a batch of events out for the review step."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from fairstars.moderation import Versioned
 from fairstars.ratings import written_at
 from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW
-from fairstars.store.writing.arrays import KEY, blank
+from fairstars.store.writing.arrays import KEY, blank, join
 from fairstars.text.fingerprint import fingerprints
 from fairstars.versions import event_time
 
@@ -54,6 +55,14 @@ class Changes(NamedTuple):
                 heads["helpful_votes"][row] = event.helpful_votes
                 heads["total_votes"][row] = event.total_votes
         return cls(np.array(keys, KEY), heads, ids, decisions)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        keys, heads, named, decisions = zip(*parts, strict=True)
+        ids: dict[bytes, str] = {}
+        for each in named:
+            ids |= each
+        return cls(join(keys), join(heads), ids, [*chain(*decisions)])
 
 
 def _columns(

@@ -1,6 +1,7 @@
 """A turn at some job, so that workers do not all do it. Correctness never rests on one."""
 
 import secrets
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -30,6 +31,22 @@ class Lease:
             self._kept_at = time.monotonic()
             if not all(self._swap(self._token, self._life_ms)):
                 raise LeaseLost
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Keep it from a thread too. A job that lost it to one slow step might never finish."""
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(self._seconds / 5):
+                with suppress(Unavailable):
+                    self._swap(self._token, self._life_ms)
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
     def release(self) -> None:
         self._swap()
