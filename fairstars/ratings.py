@@ -87,7 +87,7 @@ def written_at(review: Review, timestamp_ms: int = 0) -> int:
     seconds = review.updated_at if review.created_at is None else review.created_at
     if seconds is None:
         return UNDATED if review.backfill else max(timestamp_ms, UNDATED)
-    return max(int(seconds * 1000), 1)
+    return int(seconds * 1000) if seconds > 0.001 else 1
 
 
 class Rated(NamedTuple):

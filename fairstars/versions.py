@@ -12,7 +12,8 @@ from fairstars.events import END_OF_TIME, Event
 # On a record that stands for an earlier one, and must keep that one's place in the order.
 VERSION_HEADER = "fairstars-version"
 
-RECORD_PART = slice(7, None)  # of a version: all but the time that the event states
+TIME_BYTES = 7  # A version begins with the time that its event states, in microseconds.
+RECORD_PART = slice(TIME_BYTES, None)
 
 _BYTES = 21
 _LAST_MILLISECOND = int(END_OF_TIME * 1000)

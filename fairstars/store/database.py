@@ -84,7 +84,7 @@ class Database:
 
     def ids(self, kind: OwnerKind) -> Iterator[str]:
         """The ids that have a public key. One may come twice."""
-        start = f"{self.keys.prefix}:{kind}:{{"
+        start, _ = self.keys.public_around(kind)
         with redis_errors(self.settings):
             for key in self.redis.scan_iter(match=f"{start}*", count=PAGE):
                 yield key.decode().removeprefix(start)[:-1]

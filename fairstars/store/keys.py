@@ -27,10 +27,12 @@ def row_keys(kind: Kind, ids: Iterable[str | None]) -> list[bytes]:
     The last byte names the kind. It is never 0, which NumPy would strip.
     """
     last = kind[0].encode()
-    return [
-        blake2b(id.encode(), digest_size=KEY_BYTES - 1).digest() + last if id else NO_KEY
-        for id in ids
-    ]
+    new, keys = blake2b(digest_size=KEY_BYTES - 1).copy, []  # Quicker than the constructor.
+    for id in ids:
+        if id:
+            (digest := new()).update(id.encode())
+        keys.append(digest.digest() + last if id else NO_KEY)
+    return keys
 
 
 def row_key(kind: Kind, id: str) -> bytes:
@@ -50,7 +52,11 @@ class Keys:
         self.settings = f"{prefix}:rule"
 
     def public(self, kind: OwnerKind, id: str) -> str:
-        return f"{self.prefix}:{kind}:{{{id}}}"
+        return id.join(self.public_around(kind))
+
+    def public_around(self, kind: OwnerKind) -> tuple[str, str]:
+        """What stands before and after the id."""
+        return f"{self.prefix}:{kind}:{{", "}"
 
     def private(self, name: str, bucket: int) -> str:
         return f"{self.prefix}:{name}:{{{TAGS[bucket]}}}"

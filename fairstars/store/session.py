@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from hiredis import pack_command
 from redis.crc import key_slot
@@ -25,6 +25,32 @@ _DIGESTS = {
     name: hashlib.sha1(source, usedforsecurity=False).hexdigest()
     for name, source in _SOURCES.items()
 }
+
+
+class Packed(NamedTuple):
+    """Arguments that are in the wire format already. A command may end with some of these."""
+
+    arguments: int
+    data: bytes | memoryview
+
+    @classmethod
+    def of(cls, *arguments: Any) -> Self:
+        data = pack_command(arguments)
+        return cls(len(arguments), data[data.index(b"\n") + 1 :])
+
+
+def _on_the_wire(commands: Iterable[Command]) -> bytes:
+    parts: list[bytes | memoryview] = []
+    for command in commands:
+        plain = len(command)
+        while type(command[plain - 1]) is Packed:
+            plain -= 1
+        if plain == len(command):
+            parts.append(pack_command(command))
+        else:
+            counts, data = zip(Packed.of(*command[:plain]), *command[plain:], strict=True)
+            parts += (b"*%d\r\n" % sum(counts), *data)
+    return b"".join(parts)
 
 
 def script(name: str, keys: Sequence[Any], *arguments: Any) -> Command:
@@ -49,14 +75,21 @@ class Session:
     def primary_of(self, key: str) -> Any:
         return self.database.primary_of(key_slot(key.encode()))
 
-    def by_slot(self, keys: Sequence[str]) -> Iterable[tuple[Any, Sequence[int]]]:
+    def by_slot(self, keys: Sequence[bytes]) -> Iterable[tuple[Any, Sequence[int]]]:
         """The positions of keys that one script may be given together, with their primary."""
         if not self.database.is_cluster:
             return [(self.database.redis, range(len(keys)))]
         slots = defaultdict(list)
-        for position, key in enumerate(keys):
-            slots[key_slot(key.encode())].append(position)
-        return [(self.database.primary_of(slot), found) for slot, found in slots.items()]
+        for position, slot in enumerate(map(key_slot, keys)):
+            slots[slot].append(position)
+        cluster, found = self.database.redis, []
+        primaries: dict[str, Any] = {}
+        for slot, positions in slots.items():
+            node = cluster.nodes_manager.get_node_from_slot(slot)
+            if node.name not in primaries:
+                primaries[node.name] = cluster.get_redis_connection(node)
+            found.append((primaries[node.name], positions))
+        return found
 
     def ask(self, key: str, command: Command) -> Any:
         return self.send([(self.primary_of(key), command)])[0]
@@ -68,7 +101,7 @@ class Session:
             positions[id(primary)].append(position)
         sent = [(self._connection(calls[theirs[0]][0]), theirs) for theirs in positions.values()]
         for connection, theirs in sent:
-            connection.send_packed_command([b"".join([pack_command(calls[i][1]) for i in theirs])])
+            connection.send_packed_command([_on_the_wire([calls[i][1] for i in theirs])])
         replies: list[Any] = [None] * len(calls)
         unknown = []
         for connection, theirs in sent:

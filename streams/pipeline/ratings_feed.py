@@ -16,6 +16,7 @@ from fairstars.kafka.topics import Topics
 from fairstars.store.database import Database
 from fairstars.store.layout import CAUSES
 from fairstars.store.progress import feed_key
+from fairstars.store.writing.arrays import revisions_of
 from fairstars.store.writing.public import Figures
 from streams.kafka.sink import Outlet, Record
 
@@ -75,10 +76,13 @@ class RatingsFeed:
 
 
 def _records(figures: Figures) -> Iterator[Record]:
-    heads = figures.after[["reviews", "raw", "adjusted", "ranking", "cause"]].tolist()
-    for id, stamp, (count, raw, adjusted, ranking, cause) in zip(
-        figures.ids, figures.stamps, heads, strict=True
-    ):
-        stars = raw / 1000, adjusted / 1000, ranking / 1000
-        event = RatingEvent(id, count, *stars, int.from_bytes(stamp[-8:]), CAUSES[cause])
-        yield id.encode(), _encode(event) if count else None
+    heads = figures.after
+    events = map(
+        RatingEvent,
+        figures.ids,
+        heads["reviews"].tolist(),
+        *((heads[name] / 1000).tolist() for name in ("raw", "adjusted", "ranking")),
+        revisions_of(figures.stamps).tolist(),
+        map(CAUSES.__getitem__, heads["cause"].tolist()),
+    )
+    return ((each.business_id.encode(), _encode(each) if each.count else None) for each in events)

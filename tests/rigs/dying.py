@@ -28,7 +28,11 @@ STEPS = {
     "store": (Writer, "write", lambda written, *_: written.biases),
     "publish-some": (Outlet, "_queue", lambda *_: True),
     "publish": (Sink, "send", lambda _, sink, topic, records: records),
-    "acknowledge": (Source, "acknowledge", lambda _, __, b: any(s.end > s.start for s, _ in b.runs)),
+    "acknowledge": (
+        Source,
+        "acknowledge",
+        lambda _, __, b: any(s.end > s.start for s, _ in b.runs),
+    ),
     "sweep": (UserSweep, "_drain", lambda work, *_: work),
     "announce": (RatingsFeed, "announce", lambda *_: True),
     "review-step": (Round, "commit", committed("review")),

@@ -8,9 +8,11 @@ import numpy as np
 
 from fairstars.store import layout
 from fairstars.store.keys import KEY_BYTES
-from fairstars.store.layout import Layout
+from fairstars.store.layout import STAMP_BYTES, Layout
 
 KEY = np.dtype(f"S{KEY_BYTES}")
+STAMP = np.dtype(f"S{STAMP_BYTES}")
+_STAMP_PARTS = np.dtype([("header", f"V{STAMP_BYTES - 8}"), ("number", ">i8")])
 _DTYPES = {
     each: np.dtype(each.dtype)
     for each in (*layout.HEADS.values(), *layout.ITEMS.values(), layout.MONTH)
@@ -25,21 +27,33 @@ def read_heads(kind: Layout[Any], packed: Sequence[bytes]) -> np.ndarray:
     return np.array(packed, f"S{kind.size}").view(_DTYPES[kind])
 
 
+def as_strings(records: np.ndarray) -> np.ndarray:
+    return records.view(f"S{records.itemsize}")
+
+
 def pack_heads(heads: np.ndarray) -> list[bytes]:
     """Each without its trailing zeros."""
-    return heads.view(f"S{heads.itemsize}").tolist()
+    return as_strings(heads).tolist()
+
+
+def revisions_of(stamps: np.ndarray) -> np.ndarray:
+    """The number that ends each stamp."""
+    return stamps.view(_STAMP_PARTS)["number"].astype(np.int64)
 
 
 def read_items(kind: Layout[Any], packed: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
     """The items of several rows in one array, and each row's bounds in it."""
     dtype, bounds = _DTYPES[kind], np.zeros(len(packed) + 1, np.int64)
-    bounds[1:] = list(map(len, packed))
     items = np.frombuffer(b"".join(packed), f"S{kind.size}").astype(f"S{dtype.itemsize}")
+    if len(items):
+        bounds[1:] = np.fromiter(map(len, packed), np.int64, len(packed))
     return items.view(dtype), bounds.cumsum() // kind.size
 
 
 def pack_items(kind: Layout[Any], items: np.ndarray, bounds: np.ndarray) -> list[bytes]:
-    packed = items.view(f"S{items.itemsize}").astype(f"S{kind.size}").tobytes()
+    if not len(items):
+        return [b""] * (len(bounds) - 1)
+    packed = as_strings(items).astype(f"S{kind.size}").tobytes()
     return [packed[start:end] for start, end in pairwise((bounds * kind.size).tolist())]
 
 

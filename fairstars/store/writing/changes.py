@@ -14,7 +14,7 @@ from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW
 from fairstars.store.writing.arrays import KEY, blank, join
 from fairstars.text.fingerprint import fingerprints
-from fairstars.versions import event_time
+from fairstars.versions import TIME_BYTES
 
 
 class Changes(NamedTuple):
@@ -37,23 +37,23 @@ class Changes(NamedTuple):
         decisions: Sequence[Versioned] = (),
     ) -> Self:
         """`scores` has one for each event that is a Review."""
-        pairs: list[tuple[bytes, Any]] = list(zip(versions, events, strict=True))
-        review_ids = [event.review_id for _, event in pairs]
-        keys, heads = row_keys("review", review_ids), blank(REVIEW, len(pairs))
+        review_ids = [event.review_id for event in events]
+        keys, heads = row_keys("review", review_ids), blank(REVIEW, len(events))
         ids = dict(zip(keys, review_ids, strict=True))
-        heads["version"] = [version for version, _ in pairs]
-        heads["generation"] = 1
-        if rows := [row for row, (_, event) in enumerate(pairs) if isinstance(event, Review)]:
-            columns = _columns([pairs[row] for row in rows], scores, ids)
-            chosen = np.array(rows)
-            for name, values in columns.items():
-                heads[name][chosen] = values
-        for row, (at, event) in enumerate(pairs if len(rows) < len(pairs) else ()):
-            if isinstance(event, VoteCount):
-                heads["version"][row], heads["generation"][row] = b"", 0
-                heads["votes_version"][row] = at
-                heads["helpful_votes"][row] = event.helpful_votes
-                heads["total_votes"][row] = event.total_votes
+        heads["version"], heads["generation"] = np.array(versions, heads.dtype["version"]), 1
+        reviews = [event for event in events if type(event) is Review]
+        rows: Any = slice(None)
+        if len(reviews) < len(events):
+            rows = np.array([type(event) is Review for event in events])
+            for row in (~rows).nonzero()[0].tolist():
+                if isinstance(event := events[row], VoteCount):
+                    heads["version"][row], heads["generation"][row] = b"", 0
+                    heads["votes_version"][row] = versions[row]
+                    heads["helpful_votes"][row] = event.helpful_votes
+                    heads["total_votes"][row] = event.total_votes
+        if reviews:
+            for name, values in _columns(reviews, heads["version"][rows], scores, ids).items():
+                heads[name][rows] = values
         return cls(np.array(keys, KEY), heads, ids, decisions)
 
     @classmethod
@@ -66,31 +66,46 @@ class Changes(NamedTuple):
 
 
 def _columns(
-    reviews: Sequence[tuple[bytes, Review]], scores: Sequence[ScoredReview], ids: dict[bytes, str]
+    reviews: Sequence[Review],
+    versions: np.ndarray,
+    scores: Sequence[ScoredReview],
+    ids: dict[bytes, str],
 ) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     named: dict[Any, list[Any]] = {
-        "user": [review.user_id for _, review in reviews],
-        "business": [review.business_id for _, review in reviews],
+        "user": [review.user_id for review in reviews],
+        "business": [review.business_id for review in reviews],
     }
     for kind, theirs in named.items():
-        columns[kind] = row_keys(kind, theirs)
-        ids.update(zip(columns[kind], theirs, strict=True))
-    figures = [(s.stars, s.predicted_stars or 0, s.consensus, s.helpfulness * 10) for s in scores]
-    stars, predicted, consensus, helpfulness = np.floor(np.array(figures).T * 1000 + 0.5)
+        distinct = dict.fromkeys(theirs)
+        distinct.update(zip(distinct, keys := row_keys(kind, distinct), strict=True))
+        ids.update(zip(keys, distinct, strict=True))
+        columns[kind] = np.array(list(map(distinct.__getitem__, theirs)), KEY)
+    figures = (
+        [score.stars for score in scores],
+        [score.predicted_stars or 0.0 for score in scores],
+        [score.consensus for score in scores],
+        [score.helpfulness * 10 for score in scores],
+    )
+    stars, predicted, consensus, helpfulness = np.floor(np.array(figures, float) * 1000 + 0.5)
+    # Most new reviews come with 0 of 0, which is not worth its room. In an edit, it is a reset.
+    counts_votes = [
+        bool(review.total_votes) or (review.total_votes == 0 and review.updated_at is not None)
+        for review in reviews
+    ]
+    if any(counts_votes):
+        columns["votes_version"] = np.where(counts_votes, versions, b"")
+        columns["helpful_votes"] = [review.helpful_votes or 0 for review in reviews]
+        columns["total_votes"] = [review.total_votes or 0 for review in reviews]
     return columns | {
-        "written": [written_at(review, round(event_time(at) * 1000)) for at, review in reviews],
+        "written": list(map(written_at, reviews, _event_times_ms(versions).tolist())),
         "stars": stars,
         "residual": np.where(predicted > 0, stars - predicted, NO_RESIDUAL),
         "consensus": consensus,
         "helpfulness": helpfulness,
-        "text": fingerprints([review.text for _, review in reviews]),
-        "votes_version": [at if _counts_votes(review) else b"" for at, review in reviews],
-        "helpful_votes": [review.helpful_votes or 0 for _, review in reviews],
-        "total_votes": [review.total_votes or 0 for _, review in reviews],
+        "text": fingerprints([review.text for review in reviews]),
     }
 
 
-def _counts_votes(review: Review) -> bool:
-    """Most new reviews come with 0 of 0, which is not worth its room. In an edit, it is a reset."""
-    return bool(review.total_votes) or (review.total_votes == 0 and review.updated_at is not None)
+def _event_times_ms(versions: np.ndarray) -> np.ndarray:
+    return (versions.astype("S8").view(">u8") >> 8 * (8 - TIME_BYTES)).astype(np.int64) // 1000

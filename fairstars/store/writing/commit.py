@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from fairstars.store.session import Command, script
+from fairstars.store.session import Command, Packed, script
+from fairstars.store.writing.arguments import Columns
 from fairstars.store.writing.transaction import Fenced, Transaction
 
 # Lua unpacks at most 8,000 values at once. An even number keeps pairs together.
 _MOST_ARGUMENTS = 4000
+_NONE = Packed(0, b"")
 
 
 def spans(buckets: np.ndarray) -> list[tuple[int, int, int]]:
@@ -28,23 +29,26 @@ class Commit:
     def __init__(self, transaction: Transaction) -> None:
         self._transaction = transaction
         self._keys: dict[int, list[str]] = defaultdict(list)
-        self._commands: dict[int, list[Any]] = defaultdict(list)
+        self._commands: dict[int, list[Packed]] = defaultdict(list)
 
     def add(self, bucket: int, command: str, key: str, arguments: Sequence[Any] = ()) -> None:
-        """`command` may end with options, as in "ZADD NX"."""
-        name, *options = command.split()
         for at in range(0, len(arguments) or 1, _MOST_ARGUMENTS):
             page = arguments[at : at + _MOST_ARGUMENTS]
             self._keys[bucket].append(key)
-            self._commands[bucket] += (name, len(options) + len(page), *options, *page)
+            self._commands[bucket].append(Packed.of(command, len(page), *page))
 
     def add_each(
         self, buckets: np.ndarray, command: str, key_of: Callable[[int], str], *columns: Any
     ) -> None:
-        """One command for each bucket, with one value of each column for each of `buckets`."""
-        flat, width = list(chain.from_iterable(zip(*columns, strict=True))), len(columns)
+        """One command for each bucket, with one value of each column for each of `buckets`.
+
+        `command` may end with options, as in "ZADD NX".
+        """
+        (name, *options), arguments = command.split(), Columns(*columns)
         for bucket, start, end in spans(buckets):
-            self.add(bucket, command, key_of(bucket), flat[start * width : end * width])
+            rows = arguments.rows(start, end)
+            self._keys[bucket].append(key_of(bucket))
+            self._commands[bucket] += Packed.of(name, len(options) + rows.arguments, *options), rows
 
     def has(self, bucket: int) -> bool:
         return bucket in self._keys
@@ -53,9 +57,9 @@ class Commit:
         self,
         bucket: int,
         table: str,
-        rows: Sequence[bytes],
-        stamps: Sequence[bytes],
-        new_items: Sequence[bytes] = (),
+        rows: Packed,
+        stamps: bytes,
+        new_items: Packed = _NONE,
         revisions: bytes = b"",
     ) -> tuple[Any, Command]:
         """The bucket's commands, on condition that `rows` still have `stamps`."""
@@ -64,9 +68,7 @@ class Commit:
         return session.primaries[bucket], script(
             "commit",
             (*fixed, *self._keys[bucket]),
-            *(self._transaction.fences[bucket], b"".join(stamps), revisions, len(rows)),
-            *rows,
-            *new_items,
+            *(self._transaction.fences[bucket], stamps, revisions, rows.arguments, rows, new_items),
             *self._commands[bucket],
         )
 

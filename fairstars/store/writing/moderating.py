@@ -10,6 +10,7 @@ from fairstars.moderation import Decision, Versioned
 from fairstars.store.database import pages
 from fairstars.store.decisions import BUCKET, decisions_in, decisions_key, log_entry, log_key
 from fairstars.store.layout import ITEMS, STAMP_BYTES, Row, decode_row
+from fairstars.store.session import Packed
 from fairstars.store.writing.arrays import KEY, read_items
 from fairstars.store.writing.commit import Commit
 from fairstars.store.writing.rounds import NO_STAMP
@@ -46,7 +47,7 @@ def _try_to_store(transaction: Transaction, by_subject: dict[bytes, list[Version
         entries = [log_entry((at, joined[at])) for at, _ in new]
         commit.add(BUCKET, "ZADD", log_key(keys), [x for entry in entries for x in (0, entry)])
     stamps = [rows.get(subject, NO_STAMP)[:STAMP_BYTES] for subject in by_subject]
-    call = commit.call(BUCKET, decisions_key(keys), list(by_subject), stamps)
+    call = commit.call(BUCKET, decisions_key(keys), Packed.of(*by_subject), b"".join(stamps))
     return commit.send([call]) == [b"done"]
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairstars.store.keys import OwnerKind, bucket_of
 from fairstars.store.layout import ITEMS
-from fairstars.store.writing.arrays import buckets_of, pack_items, read_items
+from fairstars.store.writing.arrays import buckets_of, pack_items, read_items, rows_of, take
 from fairstars.store.writing.commit import spans
 from fairstars.store.writing.kernels.contributions import merge_contributions
 from fairstars.store.writing.public import Figures
@@ -53,7 +52,7 @@ class Merge:
         self.round, self._layout = current, ITEMS[current.kind]
         self._keys, self._group = current.transaction.session.keys, GROUP[current.kind]
         self.messages = messages.only(current.taken)
-        self.named = np.array([bool(id) for id in current.ids])
+        self.named = np.fromiter(map(bool, current.ids), bool)
         # Rows that had no id until now, and so are in no leaderboard; in a repair, all.
         self.renewed = (
             np.array([not row.id for row in current.rows]) | current.transaction.repairing
@@ -91,12 +90,11 @@ class Merge:
         current.heads[sizes == 0] = np.zeros((), current.heads.dtype)
         inline: list[Any] = pack_items(self._layout, *self.new)
         forced, own_months = set(), [b""] * len(inline)
-        for row in (self.spilled | (sizes > MOST_INLINE_ITEMS)).nonzero()[0].tolist():
+        for row, new in self._groups(self.spilled | (sizes > MOST_INLINE_ITEMS)):
             if not self.spilled[row]:  # Half a commit may have left something there.
                 overflow = self._keys.of_row("overflow", current.keys[row])
                 current.commands.add(int(current.buckets[row]), "UNLINK", overflow)
-            old, new = self._overflow.get(row, {}), self._groups(row, inline[row])
-            if self.replace(row, "overflow", old, new):
+            if self.replace(row, "overflow", self._overflow.get(row, {}), new):
                 forced.add(row)
             inline[row], own_months[row] = None, months[row] if months else b""
         current.put(inline, own_months, forced)
@@ -104,17 +102,27 @@ class Merge:
         items = self.messages.items
         current.guard(self._unmet, items["review"], items["revision"])
         if (removed := (items["stars"] == 0) & (items["revision"] > 0)).any():
-            columns = items["revision"][removed].tolist(), items["review"][removed].tolist()
+            columns = items["revision"][removed], items["review"][removed]
             buckets = buckets_of(self.messages.owners[removed])
             key_of = partial(self._keys.private, "removed")
             current.commands.add_each(buckets, "ZADD GT", key_of, *columns)
 
-    def _groups(self, row: int, packed: bytes) -> dict[bytes, bytes]:
-        groups, size, at = {}, self._layout.size, 0
-        for group, members in groupby(self.new.of(row)[self._group].tolist()):
-            start, at = at, at + size * len(list(members))
-            groups[group] = packed[start:at]
-        return groups
+    def _groups(self, chosen: np.ndarray) -> Iterator[tuple[int, dict[bytes, bytes]]]:
+        """Each of the masked rows, with its new items as an overflow holds them."""
+        if not chosen.any():
+            return
+        rows = rows_of(self.new.bounds)
+        items, rows = take(self.new.items, chosen[rows]), rows[chosen[rows]]
+        groups, first = items[self._group], np.ones(len(items) + 1, bool)
+        first[1:-1] = (groups[1:] != groups[:-1]) | (rows[1:] != rows[:-1])
+        names, packed = (
+            groups[first[:-1]].tolist(),
+            pack_items(self._layout, items, first.nonzero()[0]),
+        )
+        bounds = rows[first[:-1]].searchsorted(np.arange(len(chosen) + 1)).tolist()
+        for row in chosen.nonzero()[0].tolist():
+            start, end = bounds[row], bounds[row + 1]
+            yield row, dict(zip(names[start:end], packed[start:end], strict=True))
 
     def replace(self, row: int, name: str, old: dict[bytes, Any], new: dict[bytes, Any]) -> bool:
         """Turn `old` into `new` in a row's overflow or index. Returns whether they differ."""

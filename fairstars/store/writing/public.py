@@ -6,15 +6,16 @@ row was read. So figures never go back in time, however writers overtake each ot
 """
 
 from collections.abc import Sequence
-from itertools import chain, compress
+from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fairstars.store.database import pages
 from fairstars.store.keys import OwnerKind
 from fairstars.store.layout import PUBLIC_FIELDS
 from fairstars.store.session import Call, script
+from fairstars.store.writing.arguments import Columns
 from fairstars.store.writing.arrays import KEY, buckets_of, take
 from fairstars.store.writing.commit import spans
 from fairstars.store.writing.rounds import Round, rounds
@@ -27,13 +28,16 @@ _SHOWN = {"user": ("residuals", "bias"), "business": ("reviews", "raw", "adjuste
 _DECIMALS = np.array([b"%.3f" % (n / 1000) for n in (*range(8001), *range(-8000, 0))], object)
 
 
+_whole = lru_cache(4096)(b"%d".__mod__)
+
+
 class Figures(NamedTuple):
     """Users' or businesses' heads before and after a commit, in the order of their keys."""
 
     kind: Any
     keys: np.ndarray
     ids: list[str]
-    stamps: list[bytes]
+    stamps: np.ndarray
     before: np.ndarray
     after: np.ndarray
 
@@ -45,11 +49,10 @@ class Figures(NamedTuple):
     def only(self, rows: np.ndarray) -> Self:
         if rows.all():
             return self
-        chosen = rows.tolist()
         return self._replace(
             keys=self.keys[rows],
-            ids=list(compress(self.ids, chosen)),
-            stamps=list(compress(self.stamps, chosen)),
+            ids=list(compress(self.ids, rows.tolist())),
+            stamps=self.stamps[rows],
             before=take(self.before, rows),
             after=take(self.after, rows),
         )
@@ -70,7 +73,7 @@ def shown(kind: OwnerKind, heads: np.ndarray) -> np.ndarray:
     """A row of public values for each head. They are empty if it has no live review."""
     count, *figures = _SHOWN[kind]
     values = np.empty((len(heads), 1 + len(figures)), object)
-    values[:, 0] = [b"%d" % number for number in heads[count].tolist()]
+    values[:, 0] = list(map(_whole, heads[count].tolist()))
     for column, name in enumerate(figures, 1):
         values[:, column] = _DECIMALS[heads[name]]
     values[heads["reviews"] == 0] = b""
@@ -100,7 +103,7 @@ def publish(transaction: Transaction, batches: Sequence[Figures]) -> None:
             for (rows, _), reply in zip(theirs, replies, strict=False):
                 for at, values in reply:
                     key = bytes(figures.keys[rows[at]])
-                    seen[key] = [value or b"" for value in values]
+                    seen[key] = [(value or b"").replace(b"\0", b"") for value in values]
                     transaction.ids[key] = figures.ids[rows[at]]
             for now in read_figures(transaction, figures.kind, np.array(list(seen), KEY)):
                 waiting.append((now, np.array([seen[key] for key in now.keys.tolist()], object)))
@@ -110,13 +113,18 @@ def _calls(
     transaction: Transaction, figures: Figures, expected: np.ndarray
 ) -> list[tuple[Sequence[int], Call]]:
     session, fields = transaction.session, PUBLIC_FIELDS[figures.kind]
-    keys = [session.keys.public(figures.kind, id) for id in figures.ids]
-    values = np.hstack((expected, shown(figures.kind, figures.after))).tolist()
+    start, end = (part.encode() for part in session.keys.public_around(figures.kind))
+    keys = [start + id.encode() + end for id in figures.ids]
+    values = list(
+        map(b"\0".join, np.hstack((expected, shown(figures.kind, figures.after))).tolist())
+    )
+    names = [name.encode() for name in fields]
     calls: list[tuple[Sequence[int], Call]] = []
     for primary, positions in session.by_slot(keys):
-        for rows in pages(positions, _HASHES_A_CALL):
-            theirs = chain.from_iterable([values[row] for row in rows])
-            command = script("publish", [keys[row] for row in rows], len(fields), *fields, *theirs)
+        for first in range(0, len(positions), _HASHES_A_CALL):
+            rows = positions[first : first + _HASHES_A_CALL]
+            theirs = b"\0".join([values[row] for row in rows]) + b"\0"
+            command = script("publish", [keys[row] for row in rows], theirs, *names)
             calls.append((rows, (primary, command)))
     return calls
 
@@ -129,14 +137,13 @@ def release(transaction: Transaction, batches: Sequence[Figures], *, done: bool 
     session, calls = transaction.session, []
     for kind, key_array, ids, stamps, _, after in batches:
         clear = np.where(done | (kind == "user") & (after["size"] == 0), b"1", b"0").tobytes()
-        keys = key_array.tolist()
+        keys, names = Columns(key_array), Columns(ids)
         for bucket, start, end in spans(buckets_of(key_array)):
             command = script(
                 "release",
                 (session.keys.table(kind, bucket), session.keys.pending(kind, bucket)),
-                *(transaction.now, b"".join(stamps[start:end]), clear[start:end]),
-                *keys[start:end],
-                *ids[start:end],
+                *(transaction.now, stamps[start:end].tobytes(), clear[start:end]),
+                *(keys.rows(start, end), names.rows(start, end)),
             )
             calls.append((session.primaries[bucket], command))
     session.send(calls)

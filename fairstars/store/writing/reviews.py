@@ -8,10 +8,22 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairstars.moderation import verdict
-from fairstars.store.layout import BUSINESS_ITEM, FORMER, REVIEW
-from fairstars.store.writing.arrays import blank, join, pack_items, read_items, rows_of, take
+from fairstars.store.layout import BUSINESS_ITEM, FORMER, REVIEW, decode_row
+from fairstars.store.session import Session
+from fairstars.store.writing.arguments import Columns
+from fairstars.store.writing.arrays import (
+    blank,
+    buckets_of,
+    join,
+    pack_items,
+    read_heads,
+    read_items,
+    rows_of,
+    take,
+)
+from fairstars.store.writing.commit import spans
 from fairstars.store.writing.kernels.reviews import merge_reviews
-from fairstars.store.writing.rounds import Round, rounds
+from fairstars.store.writing.rounds import MESSAGES_A_CALL, Round, rounds
 from fairstars.store.writing.transaction import Transaction
 from fairstars.versions import RECORD_PART
 from fairstars.votes import usefulness
@@ -134,6 +146,19 @@ def forget_formers(transaction: Transaction, standing: Standing) -> None:
         rows = zip(current.rows, newest, strict=True)
         current.put([b"" if row.stamp == revision else row.items for row, revision in rows])
         current.commit()
+
+
+def read_versions(session: Session, keys: np.ndarray) -> np.ndarray:
+    """Each review's stored version."""
+    order = buckets_of(keys).argsort(kind="stable")
+    packed, calls = Columns(keys[order]), []
+    for bucket, start, end in spans(buckets_of(keys)[order]):
+        table = session.keys.table("review", bucket)
+        for at in range(start, end, MESSAGES_A_CALL):
+            page = packed.rows(at, min(at + MESSAGES_A_CALL, end))
+            calls.append((session.primaries[bucket], ("HMGET", table, page)))
+    heads = [decode_row(row).head if row else b"" for page in session.send(calls) for row in page]
+    return read_heads(REVIEW, heads)["version"][order.argsort()]
 
 
 def touching(keys: np.ndarray) -> np.ndarray:

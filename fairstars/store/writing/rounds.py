@@ -1,8 +1,9 @@
 """Read rows, and commit them anew. A bucket in which one had changed goes round again."""
 
-from collections.abc import Callable, Iterator, Sequence
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress
+from itertools import chain, compress, repeat
 from typing import Any
 
 import msgspec
@@ -10,12 +11,23 @@ import numpy as np
 
 from fairstars.store.keys import Kind
 from fairstars.store.layout import ABSENT, HEADS, STAMP_BYTES, Row, decode_row
-from fairstars.store.writing.arrays import buckets_of, pack_heads, read_heads
+from fairstars.store.session import Packed
+from fairstars.store.writing.arguments import Columns
+from fairstars.store.writing.arrays import (
+    STAMP,
+    as_strings,
+    buckets_of,
+    read_heads,
+    revisions_of,
+    take,
+)
 from fairstars.store.writing.commit import Commit, spans
 from fairstars.store.writing.transaction import Transaction
 
 # Few enough that a call holds Redis for a few milliseconds.
 MESSAGES_A_CALL = 1000
+# Few enough that a round stays in the CPU's cache, and is over before another worker comes by.
+_MESSAGES_A_ROUND = 5000
 NO_STAMP = bytes(STAMP_BYTES)
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -42,24 +54,25 @@ class Round:
         self._spans = spans(self.buckets)
         self._table = partial(transaction.session.keys.table, kind)
 
-        values = self._read()
+        self._packed_keys = Columns(self.key_array)
+        self._values = values = self._read()
         self.rows = [decode_row(value) if value else ABSENT for value in values]
-        self.stamps = [value[:STAMP_BYTES] if value else NO_STAMP for value in values]
-        self._read_stamps = self.stamps.copy()
-        self.revisions = np.array([row.stamp for row in self.rows], np.int64)
+        self.stamps = np.array([value or b"" for value in values], STAMP)
+        self._read_stamps = self.stamps.tobytes()
+        self.revisions = revisions_of(self.stamps)
         named = transaction.ids.get
         self.ids = [row.id or named(key, "") for key, row in zip(self.keys, self.rows, strict=True)]
-        packed = [row.head for row in self.rows]
-        self.before, self.heads = read_heads(HEADS[kind], packed), read_heads(HEADS[kind], packed)
+        self.before = read_heads(HEADS[kind], [row.head for row in self.rows])
+        self.heads = take(self.before, np.arange(len(values)))
 
         self.commands = Commit(transaction)
         self.again = taken[:0]
-        self._guards: dict[int, tuple[np.ndarray, list[bytes], bytes]] = {}
+        self._guards: dict[int, tuple[np.ndarray, Packed, bytes]] = {}
 
-    def _read(self) -> list[bytes | None]:
-        session = self.transaction.session
+    def _read(self) -> list[Any]:
+        session, keys = self.transaction.session, self._packed_keys
         calls: list[Any] = [
-            (session.primaries[bucket], ("HMGET", self._table(bucket), *self.keys[start:end]))
+            (session.primaries[bucket], ("HMGET", self._table(bucket), keys.rows(start, end)))
             for bucket, start, end in self._spans
         ]
         clocks = {id(primary): (primary, ("TIME",)) for primary, _ in calls}.values()
@@ -68,63 +81,64 @@ class Round:
             int(seconds) * 1_000_000 + int(micros) for seconds, micros in replies[len(calls) :]
         )
         self.transaction.now = max(self.transaction.now, *times)
-        return [value for reply in replies[: len(calls)] for value in reply]
+        return list(chain.from_iterable(replies[: len(calls)]))
 
     def put(
         self, items: Sequence[bytes | None], months: Sequence[bytes] = (), forced: Any = ()
     ) -> None:
         """Write each row that has changed, or whose position is in `forced`. Empty rows go."""
         stamp = max(self.transaction.now, int(self.revisions.max()) + 1)
-        repairing, written, removed, values = self.transaction.repairing, [], [], []
-        months = months or [b""] * len(items)
-        heads = pack_heads(self.heads)
-        parts = zip(self.rows, self.ids, heads, items, months, *self._owner_ids(), strict=True)
-        for at, (old, id, head, own_items, own_months, business, user) in enumerate(parts):
-            if not head:
-                if old is not ABSENT:
-                    removed.append(at)
-                    self.stamps[at] = NO_STAMP
-                continue
-            row = Row(old.stamp, id, head, own_items, own_months, business, user)
-            if row != old or repairing or at in forced:
-                row.stamp = stamp
-                written.append(at)
-                values.append(value := _encode(row))
-                self.stamps[at] = value[:STAMP_BYTES]
-        self.revisions[written] = stamp
-        keys = self.keys
-        add = self.commands.add_each
-        add(self.buckets[written], "HSET", self._table, [keys[at] for at in written], values)
-        if removed:
-            add(self.buckets[removed], "HDEL", self._table, [keys[at] for at in removed])
+        heads = as_strings(self.heads)
+        fields = self.ids, heads.tolist(), items, months or repeat(b""), *self._owner_ids()
+        values = list(map(_encode, map(Row, repeat(stamp), *fields)))
 
-    def _owner_ids(self) -> list[list[str]]:
+        written, stored = heads != b"", self.revisions > 0
+        removed = stored & ~written
+        if not self.transaction.repairing:
+            alike = written & (heads == as_strings(self.before))
+            alike[list(forced)] = False
+            old = self._values
+            written[alike] = [
+                values[at][STAMP_BYTES:] != old[at][STAMP_BYTES:]
+                for at in alike.nonzero()[0].tolist()
+            ]
+        add = self.commands.add_each
+        if written.any():
+            values = list(compress(values, written.tolist()))
+            self.stamps[written], self.revisions[written] = np.array(values, STAMP), stamp
+            add(self.buckets[written], "HSET", self._table, self.key_array[written], values)
+        if removed.any():
+            self.stamps[removed] = b""
+            add(self.buckets[removed], "HDEL", self._table, self.key_array[removed])
+
+    def _owner_ids(self) -> list[Iterable[str]]:
         """Each review's business and user. The later steps learn the stored ones from this."""
         if self.kind != "review":
-            return [[""] * len(self.rows)] * 2
+            return []
         ids = self.transaction.ids
-        if self.revisions.any():
-            stored = self.before[["business", "user"]].tolist()
-            for row, (business, user) in zip(self.rows, stored, strict=True):
-                ids[business], ids[user] = row.business_id, row.user_id
-        return [[ids.get(key, "") for key in self.heads[k].tolist()] for k in ("business", "user")]
+        stored = self.revisions.nonzero()[0]
+        owners = (self.before[kind][stored].tolist() for kind in ("business", "user"))
+        for at, business, user in zip(stored.tolist(), *owners, strict=True):
+            ids[business], ids[user] = self.rows[at].business_id, self.rows[at].user_id
+        return [map(ids.get, self.heads[k].tolist(), repeat("")) for k in ("business", "user")]
 
     def add(
         self, rows: np.ndarray, command: str, key_of: Callable[[int], str], *columns: Any
     ) -> None:
         """A command in each bucket, with the id of each of the masked rows after its columns."""
         if rows.any():
-            chosen = [column[rows].tolist() for column in columns]
-            ids = compress(self.ids, rows.tolist())
+            chosen = [column[rows] for column in columns]
+            ids = list(compress(self.ids, rows.tolist()))
             self.commands.add_each(self.buckets[rows], command, key_of, *chosen, ids)
 
     def guard(self, messages: np.ndarray, reviews: np.ndarray, revisions: np.ndarray) -> None:
         """Drop any of the masked messages if a newer revision has removed its review."""
-        at = messages.nonzero()[0]
+        if not len(at := messages.nonzero()[0]):
+            return
         rows = self.starts.searchsorted(at, "right") - 1
-        keys, packed = reviews[at].tolist(), revisions[at].tobytes()
+        keys, packed = Columns(reviews[at]), revisions[at].tobytes()
         for bucket, start, end in spans(self.buckets[rows]):
-            self._guards[bucket] = at[start:end], keys[start:end], packed[8 * start : 8 * end]
+            self._guards[bucket] = at[start:end], keys.rows(start, end), packed[8 * start : 8 * end]
 
     def commit(self) -> np.ndarray:
         """Which rows are done. The others' messages come back in a later round. Raises Fenced."""
@@ -133,8 +147,8 @@ class Round:
             self.commands.call(
                 bucket,
                 self._table(bucket),
-                self.keys[start:end],
-                self._read_stamps[start:end],
+                self._packed_keys.rows(start, end),
+                self._read_stamps[start * STAMP_BYTES : end * STAMP_BYTES],
                 *self._guards.get(bucket, ())[1:],
             )
             for bucket, start, end in changed
@@ -151,12 +165,22 @@ class Round:
 
 def rounds(transaction: Transaction, kind: Kind, owners: np.ndarray) -> Iterator[Round]:
     """Rounds for messages to the rows `owners`, which is sorted, until each has been committed."""
-    waiting = np.arange(len(owners))
-    while len(waiting):
-        later = waiting[:0]
-        if len(waiting) > MESSAGES_A_CALL:
-            buckets = buckets_of(owners[waiting])
-            fits = np.arange(len(waiting)) - buckets.searchsorted(buckets) < MESSAGES_A_CALL
-            waiting, later = waiting[fits], waiting[~fits]
-        yield (current := Round(transaction, kind, owners, waiting))
-        waiting = np.sort(np.concatenate((current.again, later)))
+    for waiting in _shares(owners):
+        while len(waiting):
+            later = waiting[:0]
+            if len(waiting) > MESSAGES_A_CALL:
+                buckets = buckets_of(owners[waiting])
+                fits = np.arange(len(waiting)) - buckets.searchsorted(buckets) < MESSAGES_A_CALL
+                waiting, later = waiting[fits], waiting[~fits]
+            yield (current := Round(transaction, kind, owners, waiting))
+            waiting = np.sort(np.concatenate((current.again, later)))
+
+
+def _shares(owners: np.ndarray) -> list[np.ndarray]:
+    """The positions of whole buckets' messages, in an order that no other worker follows."""
+    positions = np.arange(len(owners))
+    if len(owners) <= _MESSAGES_A_ROUND:
+        return [positions]
+    buckets = buckets_of(owners)
+    shares = np.split(positions, buckets.searchsorted(buckets[::_MESSAGES_A_ROUND]))
+    return random.sample(shares, len(shares))

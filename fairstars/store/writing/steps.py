@@ -1,5 +1,7 @@
 """Take a batch through the steps, in their order."""
 
+from itertools import repeat
+
 import numpy as np
 
 from fairstars.store.writing.arrays import KEY
@@ -35,12 +37,8 @@ def apply(transaction: Transaction, changes: Changes) -> list[int | None]:
         heads = changes.heads
         heads["generation"] = transaction.generation * (heads["generation"] > 0)
         stale, users = pass_on(transaction, changes.keys, heads)
-        bias: dict[bytes, int] = {}
-        for figures in users:
-            bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
         stale &= heads["generation"] > 0  # Vote counts are no version of a review.
-        rows = zip(stale.tolist(), heads["user"].tolist(), strict=True)
-        biases = [None if is_stale else bias.get(user, 0) for is_stale, user in rows]
+        biases = np.where(stale, np.array(None), _biases(heads["user"], users)).tolist()
     if decided := [decision for _, decision in changes.decisions]:
         transaction.cause = "moderation"
         for keys in covered_reviews(transaction, decided):
@@ -49,3 +47,10 @@ def apply(transaction: Transaction, changes: Changes) -> list[int | None]:
         windows = [decision.subject for decision in decided if decision.window]
         show(transaction, business_step(transaction, Messages.touching(np.array(windows, KEY))))
     return biases
+
+
+def _biases(keys: np.ndarray, users: list[Figures]) -> np.ndarray:
+    bias: dict[bytes, int] = {}
+    for figures in users:
+        bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
+    return np.fromiter(map(bias.get, keys.tolist(), repeat(0)), np.int64)

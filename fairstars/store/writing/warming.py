@@ -4,6 +4,7 @@ import numpy as np
 
 from fairstars.formula import Formula
 from fairstars.store.layout import BUSINESS, BUSINESS_ITEM, FORMER, MONTH, REVIEW, USER
+from fairstars.store.writing.arguments import Columns
 from fairstars.store.writing.arrays import blank, read_items
 from fairstars.store.writing.kernels.businesses import rate_businesses
 from fairstars.store.writing.kernels.contributions import merge_contributions
@@ -12,6 +13,7 @@ from fairstars.store.writing.kernels.users import total_users
 
 
 def warm_up() -> None:
+    Columns([b""])
     items, months = read_items(BUSINESS_ITEM, []), read_items(MONTH, [])
     rows, none = (np.zeros(0, bool), *items, *items), np.zeros(0, np.int64)
     merge_reviews(blank(REVIEW, 0), *read_items(FORMER, []), blank(REVIEW, 0), items[1])

@@ -10,7 +10,6 @@ import numpy as np
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
 from fairstars.store.keys import BUCKETS
-from fairstars.store.layout import REVIEW
 from fairstars.store.session import open_session
 from fairstars.store.stored_settings import (
     NamedSettings,
@@ -18,10 +17,10 @@ from fairstars.store.stored_settings import (
     claim_settings,
     update_settings,
 )
-from fairstars.store.writing.arrays import read_heads
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.decisions import Decisions
 from fairstars.store.writing.offsets import Offsets, Span
+from fairstars.store.writing.reviews import read_versions
 from fairstars.store.writing.steps import apply
 from fairstars.store.writing.transaction import Fenced, Transaction
 from fairstars.versions import Position, position
@@ -136,8 +135,8 @@ class Writer:
         before, by a worker that died before it could make this check.
         """
         keys = np.concatenate([written.changes.keys for written in writes])
-        rows = self.database.rows("review", keys.tolist())
-        standing = read_heads(REVIEW, [row.head for row in rows])["version"]
+        with open_session(self.database) as session:
+            standing = read_versions(session, keys)
         found, at = set(), 0
         for changes, biases, reached in writes:
             versions, newest = changes.heads["version"], standing[at : (at := at + len(biases))]
