@@ -1,6 +1,7 @@
 """Where things are in Redis. The names are the same on one server and on a Cluster."""
 
 from collections.abc import Iterable
+from functools import cache
 from hashlib import blake2b
 from typing import Literal
 
@@ -50,6 +51,7 @@ class Keys:
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
         self.settings = f"{prefix}:rule"
+        self.private = cache(self._private)
 
     def public(self, kind: OwnerKind, id: str) -> str:
         return id.join(self.public_around(kind))
@@ -58,7 +60,7 @@ class Keys:
         """What stands before and after the id."""
         return f"{self.prefix}:{kind}:{{", "}"
 
-    def private(self, name: str, bucket: int) -> str:
+    def _private(self, name: str, bucket: int) -> str:
         return f"{self.prefix}:{name}:{{{TAGS[bucket]}}}"
 
     def table(self, kind: Kind, bucket: int) -> str:

@@ -48,8 +48,12 @@ def _on_the_wire(commands: Iterable[Command]) -> bytes:
         if plain == len(command):
             parts.append(pack_command(command))
         else:
-            counts, data = zip(Packed.of(*command[:plain]), *command[plain:], strict=True)
-            parts += (b"*%d\r\n" % sum(counts), *data)
+            head, count, at = pack_command(command[:plain]), plain, len(parts)
+            parts += b"", head[head.index(b"\n") + 1 :]
+            for arguments, data in command[plain:]:
+                count += arguments
+                parts.append(data)
+            parts[at] = b"*%d\r\n" % count
     return b"".join(parts)
 
 

@@ -16,6 +16,8 @@ from streams.kafka.threads import ClientThread
 _BEAT_SECONDS = 0.5
 _FETCH_SECONDS = 0.1
 _BACKLOG = 1000
+# A batch costs much the same for one record as for dozens, so small ones keep some distance.
+_FEW, _PACE_SECONDS = 100, 0.007
 
 Run = tuple[Span, list[Consumed]]
 
@@ -59,6 +61,7 @@ class Source:
         self._delivered: dict[int, int] = {}
         self._positions: dict[int, int] = {}  # past `_delivered` where there was nothing to read
         self._must_seek, self._draining, self._beat_at = True, False, 0.0
+        self._next_at = 0.0
         self._session = settings.session_seconds
         self._fetcher, self._thread = Fetcher(settings), ClientThread("fetcher")
 
@@ -101,12 +104,17 @@ class Source:
                 self._must_seek = False
                 places = self.places(self._readable())
                 await self._thread.run(self._fetcher.seek, self.topic_id, places)
+            if (pause := self._next_at - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
             fetched = await self._thread.run(self._fetcher.fetch, _FETCH_SECONDS)
             if self._draining:
                 self._must_seek = True
                 await asyncio.sleep(_FETCH_SECONDS)
             elif not self._must_seek and (runs := self._runs(fetched)):
-                return Batch(runs, self.epoch, self._undelivered() > _BACKLOG)
+                in_backlog = self._undelivered() > _BACKLOG
+                if not in_backlog and 0 < sum(len(records) for _, records in runs) < _FEW:
+                    self._next_at = time.monotonic() + _PACE_SECONDS
+                return Batch(runs, self.epoch, in_backlog)
 
     def places(self, offsets: Mapping[int, int], metadata: str = "") -> list[TopicPartition]:
         """With a leader epoch, a broker can tell that it has lost and reused an offset."""

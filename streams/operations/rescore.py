@@ -18,7 +18,7 @@ from fairstars.store.keys import BUCKETS
 from fairstars.store.progress import site_totals, stored_offsets
 from fairstars.store.stored_settings import NamedSettings, StoredSettings, update_settings
 from fairstars.store.writing.recompute import BucketJob, recalibrate, revised
-from fairstars.store.writing.sweep import drain_businesses, drain_users, settle
+from fairstars.store.writing.sweep import drain_businesses, settle, settle_users
 from fairstars.store.writing.writer import Writer
 from streams.operations.partitions import read_spread, records_in
 from streams.operations.processes import Processes, default_count
@@ -90,7 +90,7 @@ def finish(
         with closing(RatingsFeed(writer.database)) as feed:
             feed.look()
             if processes.count > 1:
-                spread(_drain_biases)
+                spread(settle_users)
                 spread(_announce)
             settle(writer, feed.announce)
     if left:
@@ -109,14 +109,6 @@ def _default_count(database: Database, stored: StoredSettings) -> int:
         return default_count(database, site_totals(database).reviews // 4)
     with open_topics(database.settings) as topics:
         return default_count(database, records_in(topics))
-
-
-def _drain_biases(
-    writer: Writer, buckets: Sequence[int], progress: Callable[[int], object]
-) -> None:
-    now = writer.database.now()
-    while drained := drain_users(writer, buckets, now):
-        progress(drained)
 
 
 def _announce(writer: Writer, buckets: Sequence[int], progress: Callable[[int], object]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from fairstars.store.keys import OwnerKind
 from fairstars.store.progress import pending
 from fairstars.store.writing.lease import leased
-from fairstars.store.writing.sweep import drain_businesses, drain_users
+from fairstars.store.writing.sweep import ROWS_A_BUCKET, drain_businesses, drain_users
 from fairstars.store.writing.writer import Writer
 from streams import metrics
 from streams.pipeline.ratings_feed import RatingsFeed
@@ -46,6 +46,11 @@ class Sweep:
                 if due and not (now < rested_at and self._makes_way()):
                     break
 
+    @property
+    def _most(self) -> int:
+        """Rows from each bucket."""
+        return ROWS_A_BUCKET // 25 if self._makes_way() else ROWS_A_BUCKET
+
     def finish(self, seconds: float) -> None:
         """Sweep what is left, for a worker that is about to exit."""
         deadline = time.monotonic() + seconds
@@ -73,13 +78,13 @@ class Sweep:
 
 class UserSweep(Sweep):
     kind = "user"
-    pause_seconds = 0.1
+    pause_seconds = 0.15
 
     def _before(self, oldest_seconds: float) -> None:
         metrics.OLDEST_DIRTY.set(max(0, oldest_seconds))
 
     def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
-        metrics.SWEPT.inc(work := drain_users(self._writer, buckets, marked_by))
+        metrics.SWEPT.inc(work := drain_users(self._writer, buckets, marked_by, self._most))
         return work
 
 
@@ -87,7 +92,7 @@ class BusinessSweep(Sweep):
     """It runs apart from the users', so that no bias waits for Kafka."""
 
     kind = "business"
-    pause_seconds = 0.2
+    pause_seconds = 0.3
 
     def __init__(self, writer: Writer, feed: RatingsFeed, makes_way: Callable[[], bool]) -> None:
         super().__init__(writer, makes_way)
@@ -97,4 +102,4 @@ class BusinessSweep(Sweep):
         self._feed.look()
 
     def _drain(self, buckets: Sequence[int], marked_by: int) -> int:
-        return drain_businesses(self._writer, buckets, marked_by, self._feed.announce)
+        return drain_businesses(self._writer, buckets, marked_by, self._feed.announce, self._most)

@@ -29,9 +29,9 @@ class Columns:
                 parts.append(column.tobytes())
             else:
                 sizes[at], numeric[at] = column, True
-        data, self._bounds = frame_rows(np.frombuffer(b"".join(parts), np.uint8), sizes, numeric)
-        self._data = data.data
+        data, bounds = frame_rows(np.frombuffer(b"".join(parts), np.uint8), sizes, numeric)
+        self._data, self._bounds = data.data, bounds.data
 
     def rows(self, start: int, end: int) -> Packed:
-        data = self._data[self._bounds[start] : self._bounds[end]]
-        return Packed((end - start) * self._width, data)
+        bounds = self._bounds
+        return Packed((end - start) * self._width, self._data[bounds[start] : bounds[end]])

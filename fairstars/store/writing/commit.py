@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fairstars.store.writing.transaction import Fenced, Transaction
 # Lua unpacks at most 8,000 values at once. An even number keeps pairs together.
 _MOST_ARGUMENTS = 4000
 _NONE = Packed(0, b"")
+_heading = lru_cache(4096)(Packed.of)
 
 
 def spans(buckets: np.ndarray) -> list[tuple[int, int, int]]:
@@ -48,7 +50,7 @@ class Commit:
         for bucket, start, end in spans(buckets):
             rows = arguments.rows(start, end)
             self._keys[bucket].append(key_of(bucket))
-            self._commands[bucket] += Packed.of(name, len(options) + rows.arguments, *options), rows
+            self._commands[bucket] += _heading(name, len(options) + rows.arguments, *options), rows
 
     def has(self, bucket: int) -> bool:
         return bucket in self._keys

@@ -14,6 +14,7 @@ from fairstars.store.writing.arrays import KEY
 from fairstars.store.writing.businesses import business_step
 from fairstars.store.writing.public import show
 from fairstars.store.writing.reviews import Messages
+from fairstars.store.writing.sweep import settle_users
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.users import user_step
 from fairstars.store.writing.writer import Writer
@@ -32,13 +33,17 @@ def recalibrate(
 ) -> None:
     """Fit the calibration to the site, and bring the rows up to the formula if they are behind.
 
-    Users whose bias changes are left pending. After a crash, the next call starts over.
+    Users whose bias changes may be left pending. After a crash, the next call starts over.
     `spread` runs a job over all buckets, in place of this process.
     """
     site = site_totals(writer.database)
     if writer.look_again().recalibrated(site).revision != writer.stored.recomputed:
         stored = writer.update(lambda stored: stored.recalibrated(site))
-        for job in (partial(_recompute_rows, kind, False) for kind in _stale_kinds(stored)):
+        kinds = _stale_kinds(stored)
+        jobs: list[BucketJob] = [partial(_recompute_rows, kind, False) for kind in kinds]
+        if len(jobs) > 1:  # The businesses that this writes need not be written again.
+            jobs.insert(1, settle_users)
+        for job in jobs:
             spread(job) if spread else job(writer, BUCKETS, progress)
         writer.update(lambda now: replace(now, recomputed=stored.revision), fence=False)
 
@@ -69,7 +74,7 @@ def recompute(writer: Writer, progress: Progress, *, everything: bool = False) -
 def _recompute_rows(
     kind: OwnerKind, everything: bool, writer: Writer, buckets: Sequence[int], progress: Progress
 ) -> None:
-    for page in pages(keys_in(writer.database, kind, buckets), 2000):
+    for page in pages(keys_in(writer.database, kind, buckets), 5000):
         writer.run("settings", partial(_recompute, kind, page, everything))
         progress(len(page))
 

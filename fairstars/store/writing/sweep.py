@@ -22,13 +22,14 @@ from fairstars.store.writing.writer import Writer
 
 Announce = Callable[[Sequence[Figures]], object]
 
-_ROWS_A_BUCKET = 100
+# A business is written once for all the users of a pass, so a backlog is best drained in few.
+ROWS_A_BUCKET = 250
 
 
 def _due(
-    transaction: Transaction, kind: OwnerKind, buckets: Sequence[int], marked_by: int
+    transaction: Transaction, kind: OwnerKind, buckets: Sequence[int], marked_by: int, most: int
 ) -> np.ndarray:
-    session, page = transaction.session, (0, marked_by, "LIMIT", 0, _ROWS_A_BUCKET)
+    session, page = transaction.session, (0, marked_by, "LIMIT", 0, most)
     key_of = session.keys.pending
     calls = [(session.primaries[b], ("ZRANGEBYSCORE", key_of(kind, b), *page)) for b in buckets]
     ids = [id.decode() for reply in session.send(calls) for id in reply]
@@ -36,11 +37,13 @@ def _due(
     return np.array(list(transaction.ids), KEY)
 
 
-def drain_users(writer: Writer, buckets: Sequence[int], marked_by: int) -> int:
+def drain_users(
+    writer: Writer, buckets: Sequence[int], marked_by: int, most: int = ROWS_A_BUCKET
+) -> int:
     """Drain some of the users who were marked by a time. Returns how many, with their reviews."""
 
     def work(transaction: Transaction) -> int:
-        if not len(keys := _due(transaction, "user", buckets, marked_by)):
+        if not len(keys := _due(transaction, "user", buckets, marked_by, most)):
             return 0
         users, onward = user_step(transaction, Messages.touching(keys), sweeping=True)
         messages = Messages.joined(*onward)
@@ -54,12 +57,16 @@ def drain_users(writer: Writer, buckets: Sequence[int], marked_by: int) -> int:
 
 
 def drain_businesses(
-    writer: Writer, buckets: Sequence[int], marked_by: int, announce: Announce
+    writer: Writer,
+    buckets: Sequence[int],
+    marked_by: int,
+    announce: Announce,
+    most: int = ROWS_A_BUCKET,
 ) -> int:
     """Drain some of the businesses that were marked by a time. Returns how many."""
 
     def work(transaction: Transaction) -> int:
-        if not len(keys := _due(transaction, "business", buckets, marked_by)):
+        if not len(keys := _due(transaction, "business", buckets, marked_by, most)):
             return 0
         businesses = read_figures(transaction, "business", keys)
         publish(transaction, businesses)
@@ -72,6 +79,13 @@ def drain_businesses(
         return len(keys)
 
     return writer.run("bias", work)
+
+
+def settle_users(writer: Writer, buckets: Sequence[int], progress: Callable[[int], object]) -> None:
+    """Drain the users who are pending in some buckets now."""
+    now = writer.database.now()
+    while drained := drain_users(writer, buckets, now):
+        progress(drained)
 
 
 def settle(
