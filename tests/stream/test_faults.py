@@ -209,12 +209,12 @@ def test_a_server_that_is_down_at_the_start_is_named(settings, own_redis, server
 
 def test_a_call_that_fails_half_way_ends_the_worker_and_loses_nothing(settings):
     redis, clash = Redis.from_url(settings.redis_url), f"{settings.redis_prefix}:business:{{new}}"
-    redis.set(clash, "another application's")
     first, later = reviews(400, businesses=3), reviews(90, seed=1, businesses=3, first=400)
     later[-1]["business_id"] = "new"
     produce(settings, first)
     with Worker(settings) as worker, Client(settings) as client:
         client.wait_until_settled()
+        redis.set(clash, "another application's")
         client.publish_many(later)
         assert worker.process.wait(60) == 1
         assert "WRONGTYPE" in worker.log
