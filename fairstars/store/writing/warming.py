@@ -10,10 +10,12 @@ from fairstars.store.writing.kernels.businesses import rate_businesses
 from fairstars.store.writing.kernels.contributions import merge_contributions
 from fairstars.store.writing.kernels.reviews import merge_reviews
 from fairstars.store.writing.kernels.users import total_users
+from fairstars.text.fingerprint import fingerprints
 
 
 def warm_up() -> None:
     Columns([b""])
+    fingerprints([])
     items, months = read_items(BUSINESS_ITEM, []), read_items(MONTH, [])
     rows, none = (np.zeros(0, bool), *items, *items), np.zeros(0, np.int64)
     merge_reviews(blank(REVIEW, 0), *read_items(FORMER, []), blank(REVIEW, 0), items[1])
