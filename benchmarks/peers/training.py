@@ -63,11 +63,13 @@ def fit_usual(reviews: Sequence[Review], folder: Path) -> None:
     joblib.dump((stars, forest), folder / "models.joblib")
 
 
-def fit_fasttext(reviews: Sequence[Review], folder: Path) -> None:
+def fit_fasttext(
+    reviews: Sequence[Review], folder: Path, line_of: Callable[[bytes], bytes]
+) -> None:
     lines = folder / "lines.txt"
     with lines.open("wb") as out:
         for i in np.random.default_rng(0).permutation(len(reviews)):
-            line = features.fasttext_line((reviews[i].text or "").encode())
+            line = line_of((reviews[i].text or "").encode())
             out.write(b"__label__%d %s" % (_label(reviews[i]), line))
     fasttext.train_supervised(
         str(lines), wordNgrams=2, dim=10, epoch=5, lr=0.5, minCount=2, thread=1, verbose=0
@@ -77,7 +79,7 @@ def fit_fasttext(reviews: Sequence[Review], folder: Path) -> None:
 
 def fit_strong(reviews: Sequence[Review], folder: Path) -> None:
     """fastText for stars, and two small LightGBM models for helpfulness."""
-    fit_fasttext(reviews, folder)
+    fit_fasttext(reviews, folder, features.fasttext_line)
     inputs, ratios = _helpfulness_examples(reviews)
     for objective, labels in (("regression", ratios), ("binary", ratios > 0.8)):
         options = {"objective": objective, "num_leaves": 15, "num_threads": 1, "verbose": -1}

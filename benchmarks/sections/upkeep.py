@@ -18,6 +18,9 @@ from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
 from fairstars.store.stored_settings import NotUpgraded, read_settings
 
+_SPREAD = [(command, count) for command in ("audit", "rebuild") for count in "12"]
+_IDLE, _ANOTHER = "`rescore` with nothing to do", "`rescore` with another "
+
 
 def measure(bench: Bench) -> Iterator[Table]:
     backlog = bench.backlog(lambda: bench.corpus.grown(bench.sizes.stored))
@@ -28,36 +31,42 @@ def measure(bench: Bench) -> Iterator[Table]:
 
 def _rescoring(bench: Bench, backlog: Backlog) -> Table:
     settings = drain(bench, backlog, checked=False).settings
-    other_k = replace(settings, bias_k=Model.load().formula.k + 3)
-    other_model = replace(other_k, model=str(trained(bench.corpora[-1], fit_fairstars) / "model"))
+    formula = Model.load().formula
+    other_k = replace(settings, bias_k=formula.k + 3)
+    other_m = replace(other_k, ranking_m=formula.m + 3)
+    other_life = replace(other_m, half_life=formula.half_life + 12)
+    folder = trained(bench.corpora[-1], fit_fairstars) / "model"
+    other_model = replace(other_life, model=str(folder))
+    constants = {"k": other_k, "m": other_m, "half-life": other_life}
     steps = {
-        "`audit`": ("audit", settings),
-        "`rebuild`": ("rebuild", settings),
-        "`rescore` with nothing to do": ("rescore", settings),
-        "`rescore` with another k": ("rescore", other_k),
-        "`rescore` with another model": ("rescore", other_model),
+        **{f"`{c} --processes {n}`": ((c, "--processes", n), settings) for c, n in _SPREAD},
+        _IDLE: (("rescore",), settings),
+        **{_ANOTHER + name: (("rescore",), given) for name, given in constants.items()},
+        "`rescore --dry-run` with another model": (("rescore", "--dry-run"), other_model),
+        _ANOTHER + "model": (("rescore",), other_model),
     }
-    seconds, previous = {}, settings
+    used, previous = {}, settings
     for name, (command, given) in steps.items():
-        seconds[name] = run((*FAIRSTARS, command), given).seconds
-        if given != previous:
+        used[name] = run((*FAIRSTARS, *command), given)
+        if given != previous and "--dry-run" not in command:
             with closing(Database(given)) as database:
                 stored = read_settings(database)
             if not stored or stored.settings != RatingSettings.of(given, Model.load(given.model)):
                 raise WrongResult(f"{name} left the store at {stored}")
             verify(given, backlog.replay(), OURS.check)
-        previous = given
-    *_, idle, k, full = seconds.values()
-    rows = [figure(name, took, "s") for name, took in seconds.items()]
-    rows.append(figure("Another k against another model", full / k, "x faster"))
-    if k > idle * 1.1:  # A smaller difference is noise.
-        rows.append(
-            figure("The same, less start-up", (full - idle) / (k - idle), "x faster", least=5)
-        )
+            previous = given
+    rows = [figure(n, took.seconds, "s") | {"CPU s": took.cpu_seconds} for n, took in used.items()]
+    idle, full = used[_IDLE].seconds, used[_ANOTHER + "model"].seconds
+    for name in constants:
+        took = used[_ANOTHER + name].seconds
+        rows.append(figure(f"Another {name} against another model", full / took, "x faster"))
+        if took > idle * 1.1:  # A smaller difference is noise.
+            ratio = (full - idle) / (took - idle)
+            rows.append(figure("The same, less start-up", ratio, "x faster", least=5))
     return Table(
         f"Passes over {backlog.live:,} stored reviews",
         rows,
-        "Wall time of each command, with no worker running.",
+        "Wall time of each command, with no worker running, and the CPU of all its processes.",
     )
 
 
