@@ -12,7 +12,7 @@ from fairstars.text.scan import buffers_for, scan_text
 
 
 def trained_on(reviews: Sequence[Review], model: Model) -> np.ndarray:
-    texts = pack(encode([review.text for review in reviews]))
+    texts = pack(encode([review.text for review in reviews]), model.manifest.format)
     return np.isin(_keys(texts), model.weights.held_out.keys)
 
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
+from scipy.special import softmax
+from scipy.stats import sem
 
 from fairstars.formula import UNDATED, Formula, Month, Pooled, pool, rank, weigh
 from fairstars.model.consensus import HELD_OUT_UNIT, ConsensusHead
 from fairstars.model.folder import Constants
 from fairstars.ratings import Rated, calibrated, count_votes, recompute, site_totals
-from offline.evaluation.later import PLAIN, Later, oldest_first
-from offline.evaluation.statistics import estimate
+from offline.evaluation.later import PLAIN, Later
 from offline.training.corpus import Corpus
 
 MIN_BUSINESSES = 100  # with earlier and later reviews
@@ -33,7 +35,9 @@ _LOWEST, _HIGHEST, _EXPECTED = np.array([*_RANGES.values()], float).T
 _TYPICAL_MISS = 1.0
 # How far one new vote may move a business of 10 to 200 votes, as a multiple of a Bayesian average.
 _MAX_REACH = 1.4
-_ONE_SIDED = 1.645 / 1.96  # turns a 95% interval into a 95% bound
+# A fit is used in part from the first gain, in standard errors, and in full from the second.
+# A threshold would move every rating on the day that a site crossed it.
+_CLEAR = 2, 4
 
 
 @dataclass(frozen=True)
@@ -73,18 +77,19 @@ class _Cut:
 def rated_sample(corpus: Corpus, predicted: np.ndarray, head: ConsensusHead) -> list[Rated]:
     """The training reviews with their out-of-fold scores: of some businesses, if there are many."""
     consensus = head.held_out * HELD_OUT_UNIT if head.held_out.size else np.zeros(len(corpus))
-    chosen = np.argsort(corpus.businesses, kind="stable")[:_MAX_REVIEWS]
+    chosen = np.sort(np.argsort(corpus.businesses, kind="stable")[:_MAX_REVIEWS])
     scores = np.rint(1000 * np.stack([corpus.stars, corpus.stars - predicted, consensus]))
     names = (column[chosen].astype(str).tolist() for column in (corpus.users, corpus.businesses))
     numbers = scores[:, chosen].astype(int).tolist()
     return list(map(Rated, *names, corpus.written[chosen].tolist(), *numbers))
 
 
-def fit_constants(
-    rows: Sequence[Rated], formula: Formula, seed: int
-) -> tuple[Constants, Fit | None]:
-    """The constants to use, and how the fit went, if there was one. `formula` has the defaults."""
-    rows = oldest_first(rows, seed)
+def fit_constants(rows: Sequence[Rated], formula: Formula) -> tuple[Constants, Fit | None]:
+    """The constants to use, and how the fit went, if there was one. `formula` has the defaults.
+
+    Reviews of one date, or of none, are taken in the order given, which must be by chance or hash.
+    """
+    rows = sorted(rows, key=lambda row: row.written)
     months = list(count_votes(rows, formula)[0].values())
     formula = formula._replace(variance=_variance(months, formula))
     defaults = Constants(*(getattr(formula, name) for name in Constants.__struct_fields__))
@@ -101,13 +106,25 @@ def fit_constants(
     least_m = _least_m(months, formula)
     half_lives = [h for h in (_HALF_LIVES if dated else [formula.half_life]) if h in least_m]
     fits = [_fit(cuts, half_life, least_m[half_life], defaults) for half_life in half_lives]
-    best = min(fits, key=lambda fit: fit[0])[1]
-    before, after = errors(defaults), errors(best)
-    change = estimate(np.bincount(business, after - before))
+    costs, candidates = zip(*fits, strict=True)
+    best = _blend(candidates, softmax(-np.array(costs) / _TYPICAL_MISS**2))
+    before = errors(defaults)
+    gains = np.bincount(business, before - errors(best))
+    belief = float(np.interp(gains.mean() / max(sem(gains), 1e-12), _CLEAR, (0, 1)))
+    used = _blend((defaults, best), (1 - belief, belief)) if belief else defaults
     bayesian = np.concatenate([cut.later.errors(cut.bayesian()) for cut in cuts])
-    kept = change.mean < -_ONE_SIDED * change.margin
+    after, kept = errors(used if belief else best), belief > 0
     fit = Fit(len(names), float(bayesian.mean()), float(before.mean()), float(after.mean()), kept)
-    return best if kept else defaults, fit
+    return used, fit
+
+
+def _blend(candidates: Sequence[Constants], shares: ArrayLike) -> Constants:
+    """A weighted mean. Half-lives are averaged as rates of decay, as 0 means none."""
+    values = np.dot(shares, [_tuned(each) for each in candidates]).round(3) + 0.0
+    rate = float(np.dot(shares, [each.half_life and 1 / each.half_life for each in candidates]))
+    half_life = round(1 / rate, 1) if rate > 0.001 else 0.0
+    tuned = dict(zip(_RANGES, values.tolist(), strict=True))
+    return replace(candidates[0], **tuned, half_life=half_life)
 
 
 def _tuned(constants: Constants) -> np.ndarray:
@@ -142,7 +159,7 @@ def _fit(
     result = least_squares(
         misses, start.clip(*bounds), bounds=bounds, method="dogbox", ftol=1e-5, x_scale=_EXPECTED
     )
-    fitted = dict(zip(_RANGES, (result.x.round(2) + 0.0).tolist(), strict=True))
+    fitted = dict(zip(_RANGES, result.x.tolist(), strict=True))
     return result.cost, replace(defaults, **fitted, half_life=half_life)
 
 
@@ -166,6 +183,6 @@ def _least_m(businesses: list[list[Month]], formula: Formula) -> dict[float, flo
     }
     bayesian = np.mean([1 / (votes + 1 + PLAIN.m) for votes, _ in sized])
     limit = max(_MAX_REACH * bayesian, np.mean(1 / (weights[formula.half_life] + formula.m)))
-    steps = np.arange(_LOWEST[0], _HIGHEST[0], 0.25)
+    steps = np.arange(_LOWEST[0], _HIGHEST[0], 0.05)
     allowed = {h: [m for m in steps if np.mean(1 / (weights[h] + m)) <= limit] for h in weights}
     return {h: float(found[0]) for h, found in allowed.items() if found}

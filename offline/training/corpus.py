@@ -13,6 +13,7 @@ from fairstars.text.batch import Batch, encode, pack, size
 from fairstars.text.compiled import kernel
 from fairstars.text.scan import buffers_for, scan_text
 from offline.metrics import MIN_VOTES
+from offline.training.lots import deal
 
 FOLDS = 5
 MAX_REVIEWS = 1_000_000
@@ -56,13 +57,6 @@ class Corpus:
     def folds(self, seed: int) -> np.ndarray:
         """Each review's fold, by user."""
         return deal(self.users, FOLDS, seed)
-
-
-def deal(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each item's fold. Groups are dealt out whole, largest first, so that folds are even."""
-    _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
-    order = np.lexsort((np.random.default_rng(seed).random(len(counts)), -counts))
-    return (np.argsort(order) % folds)[group]
 
 
 @dataclass

@@ -8,6 +8,7 @@ import numpy as np
 from fairstars.model.table import FIRST_HEAD, MASS, Table
 from fairstars.model.vectors import WIDTH
 from offline.training.corpus import FOLDS, Corpus
+from offline.training.lots import lots
 from offline.training.solver import Problem, count_slots, descend
 from offline.training.vocabulary import Bags, bags_of, choose_ngrams
 
@@ -108,7 +109,8 @@ def solve(
     duals, weights = np.zeros_like(problem.targets), np.zeros_like(problem.rates)
     intercepts = np.zeros(WIDTH, np.float32)
     for _ in range(EPOCHS):
-        descend(bags, problem, random.permutation(chosen), duals, weights, intercepts)
+        order = chosen[np.argsort(lots(bags.keys[chosen], int(random.integers(2**31))))]
+        descend(bags, problem, order, duals, weights, intercepts)
     weights[:, MASS] = problem.rates[:, MASS]
     return weights, intercepts
 

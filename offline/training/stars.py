@@ -13,6 +13,7 @@ from fairstars.text.compiled import kernel
 from fairstars.text.scan import buffers_for, scan_text
 from offline.training.corpus import FOLDS, Corpus
 from offline.training.heads import Head, TableShape, fit_table
+from offline.training.lots import lots
 from offline.training.networks import NetworkShape, averaged, fit_network
 
 TABLE = TableShape(STAR_ORDERS, 2**19)
@@ -26,7 +27,7 @@ def fit_stars(
     random, folds = np.random.default_rng(seed), corpus.folds(seed)
     table, inputs = fit_table(corpus, folds, _heads(corpus), TABLE, inputs_of, random, advance)
     # A half star goes to either neighbour at random, which keeps the expected star unbiased.
-    classes = np.floor(corpus.stars - 1 + random.random(len(corpus))).clip(0, 4)
+    classes = np.floor(corpus.stars - 1 + lots(corpus.keys, seed + 1)).clip(0, 4)
     networks, probabilities = [], np.empty((len(corpus), 5))
     for fold in range(FOLDS):
         held = folds == fold

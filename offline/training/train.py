@@ -98,7 +98,7 @@ def train_model(
         consensus = fit_consensus(corpus, stars.table, predicted, seed)
         progress.update()
         defaults = HEADLESS if consensus is NO_HEAD else Formula()
-        constants, fit = fit_constants(rated_sample(corpus, predicted, consensus), defaults, seed)
+        constants, fit = fit_constants(rated_sample(corpus, predicted, consensus), defaults)
         progress.update()
 
     report = Report(

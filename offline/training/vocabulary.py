@@ -20,6 +20,7 @@ class Bags(NamedTuple):
 
     slots: np.ndarray
     offsets: np.ndarray
+    keys: np.ndarray
 
 
 def choose_ngrams(corpus: Corpus, orders: int, most_slots: int) -> np.ndarray:
@@ -46,7 +47,7 @@ def bags_of(corpus: Corpus, rows: np.ndarray, orders: int) -> Bags:
         offsets[1:][chosen] = first + ends
         slots.resize(first + len(found), refcheck=False)  # in place: a copy would double the peak
         slots[first:] = found
-    return Bags(slots, offsets)
+    return Bags(slots, offsets, corpus.keys)
 
 
 @kernel

@@ -108,28 +108,29 @@ def site(businesses, each, spread, drift=0.0, *, dated=True, seed=0):
             rows.append(
                 Rated(None, f"b{business}", month * MONTH if dated else UNDATED, stars, 0, 0)
             )
+    draw.shuffle(rows)
     return rows
 
 
 @pytest.mark.parametrize("dated", [True, False])
 def test_businesses_that_are_all_alike_get_a_heavier_prior(dated):
-    constants, fit = fit_constants(site(1000, 10, 0.1, dated=dated), Formula(), 0)
+    constants, fit = fit_constants(site(1000, 10, 0.1, dated=dated), Formula())
     assert fit.kept
     assert constants.m > 10
 
 
 def test_the_defaults_stay_where_they_are_right_or_data_is_scarce():
-    # By chance, about one such site in twenty keeps its fit.
-    fits = [fit_constants(site(300, 10, 0.5 / 5**0.5, seed=s), Formula(), 0) for s in range(6)]
+    # By chance, about one such site in forty keeps part of its fit.
+    fits = [fit_constants(site(300, 10, 0.5 / 5**0.5, seed=s), Formula()) for s in range(6)]
     assert sum(not fit.kept and constants.m == 5 for constants, fit in fits) >= 5
-    constants, fit = fit_constants(site(50, 10, 0.1), Formula(), 0)
+    constants, fit = fit_constants(site(50, 10, 0.1), Formula())
     assert (constants.m, fit) == (5, None)
 
 
 def test_a_fit_cannot_hand_one_review_more_reach():
     # On such a site the least error comes with no prior and the shortest memory.
     rows = site(300, 25, 1.0, 0.3)
-    constants, fit = fit_constants(rows, Formula(), 0)
+    constants, fit = fit_constants(rows, Formula())
     assert fit.kept
     attack = [Rated(None, f"b{business}", 26 * MONTH, 1000, 0, 0) for business in range(300)]
 
