@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from operator import methodcaller
 from typing import Any, NamedTuple
@@ -54,7 +54,7 @@ class Fetched(NamedTuple):
 class Fetcher:
     """Its calls block, and must come from one thread. It joins no group, and commits nothing."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, options: Mapping[str, Any] | None = None) -> None:
         self._topic = settings.topic
         self._options = configuration(settings) | {
             "group.id": settings.group,  # The library demands one.
@@ -73,6 +73,7 @@ class Fetcher:
             "queued.max.messages.kbytes": _BATCH_BYTES // 1000,
             "fetch.queue.backoff.ms": 10,
         }
+        self._options |= options or {}
         self._consumer: Any = None
         self._topic_id: str | None = None
         self._held: list[Any] = []

@@ -15,7 +15,7 @@ from msgspec import Struct
 from fairstars.events import Event, Review
 from fairstars.identities import canonical_user
 from fairstars.kafka.copies import OURS
-from fairstars.kafka.raw_io import Outgoing, high_watermarks, read_ranges, write_records
+from fairstars.kafka.raw_io import Outgoing, high_watermarks, write_records
 from fairstars.kafka.topic_state import Ledger
 from fairstars.moderation import Versioned
 from fairstars.store.database import Database
@@ -28,7 +28,6 @@ FRESH_SECONDS = 0.5  # A worker's list is no older than this when it takes up a 
 
 _PARTITION = 0
 _OPENING = OURS + b'"erasure"'
-_UNCOMMITTED = "read_uncommitted"
 _MERGE_SECONDS = 60  # Notes how far Redis vouches for the list, which keeps a later search short.
 
 
@@ -164,13 +163,15 @@ class Erasures:
         return values
 
     def _search(self, start: int) -> None:
+        from streams.kafka.scanning import scan  # `status` reads erasures with the base install.
+
         settings = self._database.settings
         end = high_watermarks(settings, settings.topic, [_PARTITION])[_PARTITION]
         start = start if start <= end else 0  # The topic has been made anew.
         # An erasure is in no transaction, but it may stand behind an open one.
-        ranges = [(_PARTITION, start, end)]
-        for record in read_ranges(settings, settings.topic, ranges, isolation_level=_UNCOMMITTED):
-            self._learn(record.value or b"")
+        for record in scan(settings, _PARTITION, start, end):
+            if record.value and record.value.startswith(_OPENING):
+                self._learn(record.value)
         self._read_to = end
 
     def _learn(self, value: bytes) -> bool:
