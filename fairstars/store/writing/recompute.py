@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
 from fairstars.store.database import Database, pages
 from fairstars.store.keys import BUCKETS, Kind, OwnerKind
+from fairstars.store.layout import USER
 from fairstars.store.progress import site_totals
 from fairstars.store.stored_settings import NamedSettings, StoredSettings
-from fairstars.store.writing.arrays import KEY
+from fairstars.store.writing.arrays import KEY, read_heads
 from fairstars.store.writing.businesses import business_step
 from fairstars.store.writing.public import show
 from fairstars.store.writing.reviews import Messages
 from fairstars.store.writing.sweep import settle_users
 from fairstars.store.writing.transaction import Transaction
-from fairstars.store.writing.users import user_step
+from fairstars.store.writing.users import affected, user_step
 from fairstars.store.writing.writer import Writer
 
 Progress = Callable[[int], object]
@@ -74,9 +76,22 @@ def recompute(writer: Writer, progress: Progress, *, everything: bool = False) -
 def _recompute_rows(
     kind: OwnerKind, everything: bool, writer: Writer, buckets: Sequence[int], progress: Progress
 ) -> None:
-    for page in pages(keys_in(writer.database, kind, buckets), 5000):
+    if kind == "user" and not everything:
+        keys = _affected_users(writer, buckets, progress)
+    else:
+        keys = keys_in(writer.database, kind, buckets)
+    for page in pages(keys, 5000):
         writer.run("settings", partial(_recompute, kind, page, everything))
         progress(len(page))
+
+
+def _affected_users(writer: Writer, buckets: Sequence[int], progress: Progress) -> Iterator[bytes]:
+    """Most users have too few reviews for a bias under any formula, and their totals show that."""
+    for page in pages(writer.database.all_rows("user", buckets), 5000):
+        heads = read_heads(USER, [row.head for _, row in page])
+        chosen = affected(writer.stored.formula, heads)
+        yield from (key for key, _ in compress(page, chosen.tolist()))
+        progress(len(page) - int(chosen.sum()))
 
 
 def keys_in(database: Database, kind: Kind, buckets: Sequence[int]) -> Iterator[bytes]:

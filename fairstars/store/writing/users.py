@@ -5,8 +5,10 @@ A user whose other reviews are affected is left pending, and the sweep sends tho
 
 import numpy as np
 
+from fairstars.formula import Formula
+from fairstars.store.layout import USER_ITEM
 from fairstars.store.scores import leader_score
-from fairstars.store.writing.arrays import rows_of, take
+from fairstars.store.writing.arrays import as_strings, read_items, rows_of, take
 from fairstars.store.writing.kernels.users import total_users
 from fairstars.store.writing.owners import Merge, merges
 from fairstars.store.writing.public import Figures
@@ -52,6 +54,13 @@ def user_step(
 def total(merge: Merge) -> None:
     current = merge.round
     total_users(current.transaction.formula, current.heads, merge.complete, *merge.old, *merge.new)
+
+
+def affected(formula: Formula, heads: np.ndarray) -> np.ndarray:
+    """Which users a new formula may change: by their bias, or by whether their repeats count."""
+    after, no_items = heads.copy(), read_items(USER_ITEM, [b""] * len(heads))
+    total_users(formula, after, np.zeros(len(heads), bool), *no_items, *no_items)
+    return (as_strings(after) != as_strings(heads)) | (heads["reviews"] > heads["businesses"])
 
 
 def leaderboards(heads: np.ndarray) -> dict[str, np.ndarray]:
