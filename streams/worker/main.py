@@ -30,6 +30,7 @@ from streams.pipeline.ratings_feed import RatingsFeed
 from streams.pipeline.replay import replay_for_upgrade
 from streams.pipeline.startup import open_agent
 from streams.worker import health
+from streams.worker.backlog import Backlog
 from streams.worker.maintenance import Maintenance
 from streams.worker.sweep import BusinessSweep, UserSweep
 from streams.worker.transport import BatchApp
@@ -37,6 +38,7 @@ from streams.worker.transport import BatchApp
 log = logging.getLogger(__name__)
 
 _BEHIND = 5000  # records of lag at which the sweep makes way
+_CALM = 5  # seconds with no write
 _WATCH_SECONDS = 0.25
 _DRAIN_SECONDS, _SWEEP_SECONDS, _EXIT_SECONDS = 4, 2, 9
 
@@ -77,7 +79,8 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
         _in_background(job, quiet, lambda error: loop.call_soon_threadsafe(end, error))
 
     feed.look()
-    maintenance = Maintenance(writer, partial(replay_for_upgrade, settings, model))
+    backlog = Backlog(writer.database)
+    maintenance = Maintenance(writer, backlog, partial(replay_for_upgrade, settings, model))
     in_background(maintenance.run)
     while writer.stored.upgrade == "copying" and not ended.done():
         status.still_starting()
@@ -90,12 +93,13 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
 
     async with open_agent(settings, model, writer) as (source, agent, survey):
         group = Group(settings, source, survey.ledger)
-        maintenance.is_behind = lambda: source.lag > _BEHIND
+        # A worker that is stuck in an outage must not hold the others' maintenance back.
+        backlog.is_own = lambda: source.lag > _BEHIND and time.monotonic() < writer.busy_at + _CALM
+        in_background(backlog.run)
 
         def rows_are_moving() -> bool:
-            return maintenance.is_behind() or (
-                maintenance.has_work and time.monotonic() < writer.busy_at + 5
-            )
+            lately = time.monotonic() < max(writer.busy_at, backlog.seen_at) + _CALM
+            return bool(backlog) or (maintenance.has_work and lately)
 
         users = UserSweep(writer, rows_are_moving)
         businesses = BusinessSweep(writer, feed, lambda: rows_are_moving() or users.has_backlog)

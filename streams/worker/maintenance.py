@@ -13,6 +13,7 @@ from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.upgrade import move_rows
 from fairstars.store.writing.writer import Writer
 from streams.retry import retry
+from streams.worker.backlog import Backlog
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +27,14 @@ class Maintenance:
     `replay` reads the topic again to end an upgrade, and reports its progress often.
     """
 
-    def __init__(self, writer: Writer, replay: Callable[[Callable[..., None]], object]) -> None:
+    def __init__(
+        self, writer: Writer, backlog: Backlog, replay: Callable[[Callable[..., None]], object]
+    ) -> None:
         self._writer = writer
         self._database = writer.database
         self._replay = replay
         self._rested_at = 0.0
-        self.is_behind: Callable[[], bool] = lambda: False
+        self._backlog = backlog
         self.has_work = False  # which may change every row again
 
     def run(self, stopping: threading.Event) -> None:
@@ -75,6 +78,6 @@ class Maintenance:
         """This waits out a backlog, and gets a twentieth of the time while reviews keep coming."""
         began = time.monotonic()
         ready_at = min(self._rested_at, self._writer.busy_at + _QUIET_SECONDS)
-        if began > ready_at and not self.is_behind():
+        if began > ready_at and not self._backlog:
             recalibrate(self._writer, keep)
             self._rested_at = began + 20 * (time.monotonic() - began)

@@ -12,6 +12,7 @@ from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.lease import leased
 from streams.pipeline.batching import Batcher, ScoredBatch
 from streams.pipeline.scoring import Scored
+from streams.worker.backlog import Backlog
 
 
 def batch(events, in_backlog=True, epoch=0, refused=()):
@@ -67,3 +68,12 @@ def test_a_kept_lease_outlasts_a_step_that_is_slower_than_a_session(settings):
         time.sleep(1.5)
         with leased(database, keys) as another:
             assert (lease.keys, another.keys) == (keys, [])
+
+
+def test_a_worker_learns_of_anothers_backlog_and_of_its_end(settings):
+    busy, idle = Backlog(Database(settings)), Backlog(Database(settings))
+    for behind in (True, False):
+        busy.is_own = lambda behind=behind: behind
+        busy.look()
+        idle.look()
+        assert bool(busy) == bool(idle) == behind
