@@ -7,12 +7,32 @@ from fairstars.text.tokens import EMOJI, WORD, Tokens, kind_of
 
 LEXICON_SLOTS = 2**19
 # What one word says about its text. The lexicon holds these, by word hash.
-COMMON, KNOWN, NEUTRAL, UNKNOWN, FOREIGN = 3, 1, 0, -2, -10
+COMMON, KNOWN, UNKNOWN, FOREIGN = 3, 1, -2, -10
+# A tenth of all words land in some other word's slot. So a slot that one word has to itself holds
+# one of these tags, plus five more bits of the word's hash.
+TAGS = {COMMON: 96, KNOWN: 64, FOREIGN: -128}
+CHECKS, CHECK_SHIFT = 32, 32
+
+
+def _verdicts() -> np.ndarray:
+    """What a word says, by its slot's byte and its own check."""
+    verdicts = np.repeat(np.arange(256).astype(np.int8)[:, None], CHECKS, axis=1)
+    for verdict, tag in TAGS.items():
+        verdicts[tag % 256 :][:CHECKS] = np.where(np.eye(CHECKS), verdict, UNKNOWN)
+    return verdicts
+
+
+_VERDICTS = _verdicts()
 
 
 @step
 def lexicon_slot(value: np.uint64) -> np.uint64:
     return value & np.uint64(LEXICON_SLOTS - 1)
+
+
+@step
+def check_of(value: np.uint64) -> np.uint64:
+    return value >> np.uint64(CHECK_SHIFT) & np.uint64(CHECKS - 1)
 
 
 @step
@@ -27,7 +47,8 @@ def is_readable(lexicon: np.ndarray, text: np.ndarray, tokens: Tokens, count: in
     """Emoji belong to every language too, so they decide only where no word does."""
     evidence = 0
     for i in range(count):
-        weight = lexicon[lexicon_slot(tokens.hashes[np.uint64(i)])]
+        value = tokens.hashes[np.uint64(i)]
+        weight = _VERDICTS[np.uint8(lexicon[lexicon_slot(value)]), check_of(value)]
         evidence += weight * is_lettered_word(text, tokens, i)
     return evidence > 0 if evidence else _has_emoji(text, tokens, count)
 

@@ -21,7 +21,7 @@ from fairstars.text.scan import Buffers, Scan
 from fairstars.text.tokens import hash_word
 
 # Trust is whole up to the first of these many words, and gone at the second.
-_FEW_WORDS, _MANY_WORDS = 8, 40
+_FEW_WORDS, MANY_WORDS = 8, 40
 # The terms that the blend adds to the log odds of each star. The first four scale with trust: the
 # site's log odds, the short-text model's, a tilt towards five stars, and a bend towards both ends.
 OWN, SHORT, TILT, BEND, FIRST_MOOD = range(5)
@@ -91,10 +91,15 @@ def blend_short_text(
 @step
 def trust_in(short: ShortTexts, buffers: Buffers, scan: Scan) -> float:
     """From 0 to 1."""
-    trust = min((_MANY_WORDS - scan.measures.words) / (_MANY_WORDS - _FEW_WORDS), 1.0)
-    if trust <= 0 or len(short.lexicon) == 0:
+    brevity = _brevity(scan)
+    if brevity == 0 or len(short.lexicon) == 0:
         return 0.0
-    return trust * is_readable(short.lexicon, buffers.text, buffers.tokens, scan.tokens)
+    return brevity * is_readable(short.lexicon, buffers.text, buffers.tokens, scan.tokens)
+
+
+@step
+def _brevity(scan: Scan) -> float:
+    return min(max((MANY_WORDS - scan.measures.words) / (MANY_WORDS - _FEW_WORDS), 0.0), 1.0)
 
 
 @step
@@ -112,10 +117,12 @@ def fill_terms(
         terms[OWN, star] = trust * np.log(max(probabilities[star], 1e-6))
         terms[SHORT, star] = trust * terms[SHORT, star] if trust > 0 else 0
         terms[TILT, star], terms[BEND, star] = trust * (star - 2), trust * abs(star - 2)
+    # In a long text, a smile may be about anything.
+    emphasis = 0.2 + 0.8 * _brevity(scan)
     for mood in range(MOODS):
         count = 0
         for token in range(len(grams) if scan.measures.emoji else 0):
             count += grams[token, 0] == plain_unigram(_MOOD_HASHES[mood])
         for star in range(5):
-            terms[FIRST_MOOD + mood, star] = min(count, 3) ** 0.25 * (star - 2)
+            terms[FIRST_MOOD + mood, star] = emphasis * min(count, 3) ** 0.25 * (star - 2)
     return True

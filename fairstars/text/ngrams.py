@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairstars.text.compiled import step
-from fairstars.text.roles import CONTRAST, MISSPELT, NEGATOR, respelt, roles_of
+from fairstars.text.roles import CONJUNCTION, CONTRAST, MISSPELT, NEGATOR, respelt, roles_of
 from fairstars.text.tokens import EMOJI, PAUSE, STOP, Tokens, kind_of
 
 # The columns of `grams`, and how many tokens each covers.
@@ -24,15 +24,16 @@ def hash_ngrams(
     """Fill a row of `grams` for each token, and return one hash of them all.
 
     A word soon after a negator, in the same clause, is another word: "not very good".
+    Format 1 neither respells contractions nor ends a negation at "and".
     """
     last = pair = key = _EDGE
-    reach = 0
+    reach, ends_negation = 0, CONTRAST | CONJUNCTION * (format > 1)
     for i in range(count):
         value, kind = tokens.hashes[np.uint64(i)], kind_of(text, tokens, i)
         roles = roles_of(value)
         if roles & MISSPELT and format > 1:
             value = respelt(value)
-        reach *= (kind != STOP) & (kind != PAUSE) & (kind != EMOJI) & (roles & CONTRAST == 0)
+        reach *= (kind != STOP) & (kind != PAUSE) & (kind != EMOJI) & (roles & ends_negation == 0)
         row = np.uint64(i)
         grams[row, 0] = (value + _NEGATED * np.uint64(reach > 0)) * _MIX
         grams[row, 2] = (pair * _SECOND + value) * _MIX

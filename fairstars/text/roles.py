@@ -7,7 +7,7 @@ import numpy as np
 from fairstars.text.compiled import step
 from fairstars.text.tokens import hash_word
 
-NEGATOR, CONTRAST, ABBREVIATION, COMPARATIVE, MISSPELT = 1, 2, 4, 8, 16
+NEGATOR, CONTRAST, ABBREVIATION, COMPARATIVE, MISSPELT, CONJUNCTION = 1, 2, 4, 8, 16, 32
 
 _CONTRACTIONS = (
     "don't doesn't didn't isn't wasn't aren't weren't can't couldn't won't wouldn't shouldn't "
@@ -24,6 +24,7 @@ WORDS = {
     CONTRAST: "but however although though yet except",
     ABBREVIATION: "mr mrs ms dr st vs jr mt approx " + " ".join(set(ascii_lowercase) - {"i"}),
     COMPARATIVE: "more less worse",
+    CONJUNCTION: "and because plus",
     MISSPELT: " ".join(_SPELLINGS),
 }
 _SLOTS = 4096

@@ -11,9 +11,10 @@ from fairstars.text.scan import buffers_for, scan_text
 from offline.training.corpus import Corpus
 
 # The blend of a site with no short review and no emoji, in the order of the terms and the moods.
-_DEFAULT = np.array([-0.7, 0.8, 0, 0, 1.2, 0.7, 0.1, -0.4, -0.2, -0.9, -1.5])
-# How far a site may be expected to differ from it.
-_SPREAD = np.array([0.05, 0.05, 0.05, 0.1, *[0.2] * 7])
+_DEFAULT = np.array([-0.6, 0.8, 0, 0, 1.2, 0.7, 0.1, -0.4, -0.2, -0.9, -1.5])
+# How far a site may be expected to differ from it. The first two are held tight, as the short texts
+# that a site has seen, and knows well, flatter its own model.
+_SPREAD = np.array([0.015, 0.015, 0.05, 0.05, *[0.15] * 7])
 
 
 def fit_blend(

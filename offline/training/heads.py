@@ -34,6 +34,8 @@ class Head:
 class TableShape:
     orders: int
     most_slots: int
+    # Above 1, single words take more of the credit than pairs and triples, and so travel further.
+    word_emphasis: float = 1.0
 
 
 def fit_table(
@@ -52,6 +54,9 @@ def fit_table(
     """
     rows = choose_ngrams(corpus, shape.orders, shape.most_slots)
     bags = bags_of(corpus, rows, shape.orders)
+    emphasis = np.ones((len(rows), 1), np.float32)
+    if shape.word_emphasis != 1:
+        emphasis[bags_of(corpus, rows, 1).slots] = shape.word_emphasis
     advance()
     targets = _columns(
         [2.0 * h.target - 1 if h.target.dtype == bool else h.target for h in heads], len(corpus)
@@ -66,6 +71,7 @@ def fit_table(
     for fold in range(FOLDS):
         chosen = np.flatnonzero(folds != fold)
         rates = _rates(count_slots(bags, chosen, classes, len(rows)), len(chosen), heads)
+        rates[:, FIRST_HEAD:] *= emphasis
         weights, intercepts = solve(bags, Problem(targets, costs, hinged, rates), chosen, random)
         inputs.append(inputs_of(_quantised(rows, weights, intercepts), corpus[folds == fold]))
         all_weights += weights / FOLDS

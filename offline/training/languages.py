@@ -24,6 +24,10 @@ _SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "HALFWIDTH": "CJK", "IDEOG
 _TOKENS = 100  # enough to tell
 
 
+def listed_hashes() -> list[int]:
+    return [hash_word(word) for words in _LISTS.values() for word in words.split()]
+
+
 @functools.cache
 def listed_words() -> np.ndarray:
     """For each slot of a lexicon, a bit for each language that lists its word."""

@@ -35,7 +35,7 @@ def mixed(generate, tmp_path_factory):
     folder = tmp_path_factory.mktemp("mixed")
     others = written_in("Korean", 220) + written_in("Spanish", 220) + written_in("Russian", 40)
     _, report = train_model(generate(25_000, votes=False) + others, folder)
-    assert report.tally.unreadable >= 35
+    assert report.tally.unreadable == 40
     return Model.load(folder)
 
 
@@ -46,7 +46,7 @@ def test_a_language_with_under_1_percent_of_a_site_is_read(mixed, language):
 
 
 def test_a_few_stray_reviews_teach_no_language(mixed):
-    assert sum(not one.predicted_stars for one in mixed.score(written_in("Russian", 50, 1))) > 42
+    assert {one.predicted_stars for one in mixed.score(written_in("Russian", 50, 1))} == {None}
 
 
 def test_a_borrowed_helpfulness_model_does_not_judge_a_language_that_it_cannot_read(mixed):

@@ -9,7 +9,7 @@ from pathlib import Path
 _SOURCE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _LISTS = {name: [*map(str.strip, words.split(","))] for name, words in _SOURCE["words"].items()}
 _SLOT, _CHOICE = re.compile(r"\{(\w+)\}"), re.compile(r"\(([^()]*)\)")
-_DRAWS = 3  # for each entry of a pattern's longest list or choice
+_DRAWS = 10  # for each entry of a pattern's longest list or choice
 
 
 def phrases(chance: random.Random) -> Iterator[tuple[str, float]]:

@@ -16,11 +16,12 @@ from offline.training.lexicon import fit_lexicon
 from offline.training.networks import fit_network
 from offline.training.stars import NETWORK, inputs_of
 from offline.training.starter.phrases import phrases
+from offline.training.starter.teacher import is_long, taught
 
-TABLE = TableShape(STAR_ORDERS, 2**18)
+TABLE = TableShape(STAR_ORDERS, 2**18, word_emphasis=4)
 _MAX_WORDS = 12
-# A sentence has only its review's stars, which it may not share.
-_SENTENCE_WEIGHT = 0.1
+# An unlabelled sentence has only its review's stars, which it may not share. Praise abounds.
+_CRITICAL_WEIGHT, _POSITIVE_WEIGHT = 0.06, 0.03
 _MAX_WEIGHT = 3.0
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s{3,}")
 
@@ -30,11 +31,12 @@ _Example = tuple[str, float, float]  # a text, its stars and its weight
 def fit_short_texts(reviews: Sequence[Review], seed: int = 0) -> ShortTexts:
     written = [(text, stars, 1.0) for text, stars in phrases(random.Random(seed))]
     lexicon, _ = fit_lexicon(gather(reviews)[0], fit_lexicon(_pooled(written)[0], None)[0])
-    corpus, weights = _pooled([*written, *_pieces(reviews)])
+    labelled = [(text, stars, 1.0) for text, stars in taught(reviews, random.Random(seed))]
+    corpus, weights = _pooled([*written, *labelled, *_pieces(reviews)])
     chance, stars = np.random.default_rng(seed), corpus.stars
     heads = [
-        Head(stars - stars.mean(), weights),
-        Head(stars - stars.mean(), weights / 2, classes=stars > 3.25),
+        Head(stars - stars.mean(), weights / 2),
+        Head(stars - stars.mean(), weights / 4, classes=stars > 3.25),
     ]
     table, inputs = fit_table(corpus, corpus.folds(seed), heads, TABLE, inputs_of, chance, list)
     drawn = chance.choice(len(corpus), len(corpus) // 2, p=weights / weights.sum())
@@ -44,12 +46,13 @@ def fit_short_texts(reviews: Sequence[Review], seed: int = 0) -> ShortTexts:
 
 
 def _pieces(reviews: Iterable[Review]) -> Iterator[_Example]:
-    for review in reviews:
+    for review in filter(is_long, reviews):
         if review.title:
             yield review.title, review.stars, 1.0
+        weight = _POSITIVE_WEIGHT if review.stars > 3 else _CRITICAL_WEIGHT
         for sentence in _SENTENCE_END.split(review.text or ""):
             if len(sentence.split()) <= _MAX_WORDS:
-                yield sentence, review.stars, _SENTENCE_WEIGHT
+                yield sentence, review.stars, weight
 
 
 def _pooled(examples: Iterable[_Example]) -> tuple[Corpus, np.ndarray]:
