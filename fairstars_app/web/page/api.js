@@ -17,7 +17,7 @@ async function request(path, query, options) {
     reply = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(30000) });
     answer = await reply.json();
   } catch (error) {
-    if (error.name === "TimeoutError") throw new Error("The server is slow to answer. Trying again.");
+    if (error.name === "TimeoutError") throw new Error("The server is slow. Trying again.");
     throw new Error("The server does not answer. Check that `fairstars serve` is running.");
   }
   if (reply.ok) return answer;

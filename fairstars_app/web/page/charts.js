@@ -22,7 +22,8 @@ export const swing = (value, largest) =>
 /** Each row is [label, value, class]. The values stand beside the bars. */
 function bars(rows, show) {
   const largest = Math.max(...rows.map(([, value]) => value)) || 1;
-  const bar = (value, kind) => h(`div.bar.${kind}`, { "--size": value / largest, "--any": +!!value });
+  const bar = (value, kind) =>
+    h(`div.bar.${kind}`, { "--size": value / largest, "--any": +!!value });
   const row = ([label, value, kind]) => h("li", h("span", label), bar(value, kind), show(value));
   return h("ul.bars", rows.map(row));
 }

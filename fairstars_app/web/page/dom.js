@@ -44,7 +44,7 @@ const ENTITIES = {
 };
 const ENTITY = new RegExp(`&(${Object.keys(ENTITIES).join("|")});`, "g");
 
-/** A review's text, with the line breaks and punctuation that sites export as HTML. It stays text. */
+/** A review's text, with the breaks and punctuation that sites export as HTML. It stays text. */
 export const prose = (text) =>
   text.replace(/<br ?\/?>/gi, "\n").replace(ENTITY, (_, name) => ENTITIES[name]);
 
@@ -55,7 +55,7 @@ export function failure(error) {
   return note;
 }
 
-/** Each column is [heading, class, row => content]. An `aside` column gives a phone two-line rows. */
+/** Each column is [heading, class, row => content]. On a phone, `aside` makes two-line rows. */
 export function table(columns, rows) {
   const heading = ([name, kind]) => h(`th.${kind}`, { scope: "col" }, name);
   const line = (row) => h("tr", columns.map(([, kind, show]) => h(`td.${kind}`, show(row))));

@@ -93,7 +93,7 @@ function feed(setTotals) {
     ["Helpful", "number", (row) => percent(row.helpfulness)],
   ];
   const show = ({ reviews }) =>
-    reviews.length ? table(columns, reviews.slice(0, 7)) : advice("There is no recent review to show.");
+    reviews.length ? table(columns, reviews.slice(0, 7)) : advice("No recent review to show.");
 
   const stalled = hinted("Reviews are waiting, and none is being scored.",
     "If this lasts, read the workers’ log.");

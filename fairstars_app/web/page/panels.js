@@ -56,7 +56,7 @@ export function panel(load, render, { every, version, held, seen, failed = failu
   return Object.assign(element, { refresh });
 }
 
-/** For `held`, where rows change places: a link must not move from under the pointer or keyboard. */
+/** For `held`, where rows change places: no link may leave the pointer or the keyboard. */
 export const inUse = (element) => element.querySelector("a:focus, a:hover") !== null;
 
 function redraw(element, content) {

@@ -39,7 +39,7 @@ export function reviewer(id) {
   return subject("Reviewer", id, () => get("user", { id }), summary, () =>
     card(
       "Reviews",
-      "Newest first. Bias is the mean gap, less the site’s, shrunk towards zero while reviews are few.",
+      "Newest first. Bias is the mean gap, less the site’s, and smaller while reviews are few.",
       paged("reviews", load, (rows) => table(COLUMNS, rows), {
         every: 2,
         size: 10,
