@@ -89,7 +89,7 @@ def _timed(query: Query, client: Client, host: str) -> Row:
     ids = [query.id] if query.id else []
     options: dict[str, Any] = {"limit": query.limit} if query.limit else {}
     call = partial(getattr(client, query.method), *ids, **options)
-    if query.id and not call():
+    if (query.id or query.command == "decisions") and not call():
         raise WrongResult(f"`{query.method}` found nothing")
     words = [query.command, *(f"--{name}={value}" for name, value in options.items())]
     path = f"/api/{query.route}?{urlencode(options | ({'id': query.id} if ids else {}))}"
