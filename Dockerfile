@@ -2,7 +2,7 @@ FROM python:3.12-slim
 
 RUN useradd --create-home fairstars
 COPY . /source
-RUN pip install --no-cache-dir '/source[worker,serve]'
+RUN pip install --no-cache-dir '/source[worker,serve,encoder-runtime]'
 
 USER fairstars
 WORKDIR /home/fairstars

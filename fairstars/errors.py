@@ -15,3 +15,10 @@ class Unavailable(FairstarsError):
 
 class RuleMismatch(FairstarsError):
     """Redis holds ratings made with another model, formula or mapping."""
+
+
+def missing_extra(user: str, error: ModuleNotFoundError, extra: str) -> FairstarsError:
+    return FairstarsError(
+        f"{user} needs the package {error.name!r}, which comes with the `{extra}` extra: run "
+        f"`pip install '.[{extra}]'` in a checkout of Fairstars"
+    )

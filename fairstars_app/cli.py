@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from fairstars.errors import FairstarsError
+from fairstars.errors import FairstarsError, missing_extra
 from fairstars.terminal import printable_lines
 from fairstars_app import commands
 
@@ -36,10 +36,7 @@ class _Commands(click.Group):
             where = f": {error.filename}" if error.filename else ""
             raise click.ClickException(f"{error.strerror}{where}") from None
         except ModuleNotFoundError as error:
-            raise click.ClickException(
-                f"this command needs the package {error.name!r}, which comes with the `local` "
-                "extra: run `pip install '.[local]'` in a checkout of Fairstars"
-            ) from None
+            raise click.ClickException(str(missing_extra("this command", error, "local"))) from None
 
 
 @click.group(

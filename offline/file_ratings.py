@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 
 def scored_batches(reviews: Iterable[Review], model: Model) -> Iterator[list[ScoredReview]]:
     """Score reviews in their order, in constant memory."""
-    for batch in _batches(reviews):
+    for batch in _batches(reviews, model):
         yield model.score(batch)
 
 
@@ -27,7 +27,7 @@ def live_reviews(events: Iterable[Event], model: Model) -> list[Rated]:
     """The reviews that publishing these events as history would leave live."""
     newest: dict[str, tuple[bytes, Rated | None]] = {}
     changes = (event for event in as_history(events) if not isinstance(event, VoteCount))
-    for batch in _batches(enumerate(changes)):
+    for batch in _batches(enumerate(changes), model):
         scores = iter(model.score([event for _, event in batch if isinstance(event, Review)]))
         for offset, event in batch:
             rated = Rated.of(next(scores), written_at(event)) if isinstance(event, Review) else None
@@ -44,13 +44,13 @@ def rate(
     return rate_site(live_reviews(events, model), formula)
 
 
-def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+def _batches(items: Iterable[_Item], model: Model) -> Iterator[list[_Item]]:
     """Lists of items. If the source fails, the items before the failure still come out."""
     batch: list[_Item] = []
-    source = iter(items)
+    source, size = iter(items), min(_BATCH, model.reviews_within(1))
     try:
         while True:
-            batch.extend(islice(source, _BATCH))
+            batch.extend(islice(source, size))
             if not batch:
                 return
             yield batch

@@ -5,6 +5,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import pytest
@@ -25,6 +26,7 @@ _NOTICES = pytest.StashKey[list[str]]()
 def pytest_configure(config: pytest.Config) -> None:
     for marker, programs in _PROGRAMS.items():
         config.addinivalue_line("markers", f"{marker}: needs {' and '.join(programs)} on PATH")
+    config.addinivalue_line("markers", "encoder: needs the `encoder` extra")
     # A developer's own settings must not lead a test to their own servers.
     for name in list(os.environ):
         if name.startswith("FAIRSTARS_") and name != "FAIRSTARS_CACHE":
@@ -35,12 +37,18 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     # In CI they stay, and fail.
     if os.environ.get("CI"):
         return
-    for marker, programs in _PROGRAMS.items():
-        missing = " or ".join(name for name in programs if not shutil.which(name))
-        if missing and (left_out := [item for item in items if item.get_closest_marker(marker)]):
+    lacking = {
+        marker: f"{' or '.join(missing)} on PATH"
+        for marker, programs in _PROGRAMS.items()
+        if (missing := [name for name in programs if not shutil.which(name)])
+    }
+    if not find_spec("torch"):
+        lacking["encoder"] = "`encoder` extra"
+    for marker, what in lacking.items():
+        if left_out := [item for item in items if item.get_closest_marker(marker)]:
             items[:] = [item for item in items if item not in left_out]
             config.hook.pytest_deselected(items=left_out)
-            notice = f"Tests not run, as there is no {missing} on PATH: {len(left_out)}"
+            notice = f"Tests not run, as there is no {what}: {len(left_out)}"
             config.stash.setdefault(_NOTICES, []).append(notice)
 
 

@@ -8,6 +8,7 @@ import zlib
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
@@ -18,6 +19,7 @@ from msgspec.structs import astuple
 
 from fairstars.errors import FairstarsError
 from fairstars.model.consensus import NO_HEAD
+from fairstars.model.encoder.weights import EncoderWeights
 from fairstars.model.short import NO_SHORT_TEXTS
 from fairstars.model.unread import NO_STAND_IN
 from fairstars.model.weights import Weights, check_weights
@@ -25,6 +27,7 @@ from fairstars.text.batch import FORMAT
 
 MANIFEST, ARRAYS = "manifest.json", "arrays.npz"
 STAGED = ".arrays-*.npz"
+_ENCODER = "encoder."
 STARTER = Path(__file__).with_name("starter")
 
 _Weight = Annotated[float, Meta(ge=0, le=1e6)]
@@ -60,7 +63,12 @@ class Manifest(_Versioned):
 
 
 def save(
-    folder: Path, weights: Weights, prior: float, constants: Constants, training: dict[str, Any]
+    folder: Path,
+    weights: Weights,
+    prior: float,
+    constants: Constants,
+    training: dict[str, Any],
+    encoder: EncoderWeights | None = None,
 ) -> Manifest:
     """Write a model. The same weights give the same bytes, and so the same id.
 
@@ -68,7 +76,9 @@ def save(
     """
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for name, array in _named_arrays(weights):
+        for name, array in chain(
+            _named_arrays(weights), _named_arrays(encoder, _ENCODER) if encoder else ()
+        ):
             member = io.BytesIO()
             # A column's values are alike, so they compress better side by side.
             np.save(member, np.asfortranarray(array), allow_pickle=False)
@@ -96,7 +106,7 @@ def save(
     return manifest
 
 
-def load(folder: Path) -> tuple[Manifest, Weights]:
+def load(folder: Path) -> tuple[Manifest, Weights, EncoderWeights | None]:
     """Read and check a model. Raises FairstarsError."""
     if not folder.is_dir():
         raise FairstarsError(f"there is no model folder at {folder}; `fairstars train` makes one")
@@ -105,6 +115,8 @@ def load(folder: Path) -> tuple[Manifest, Weights]:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             absent = _absent_from_format_1() if manifest.format == 1 else {}
             weights = _assemble(Weights, ChainMap(absent, archive), "")
+            has_encoder = any(name.startswith(_ENCODER) for name in archive)
+            encoder = _assemble(EncoderWeights, archive, _ENCODER) if has_encoder else None
         check_weights(weights)
     except FileNotFoundError as error:
         missing = Path(error.filename).name
@@ -115,7 +127,7 @@ def load(folder: Path) -> tuple[Manifest, Weights]:
         raise FairstarsError(f"the model in {folder} is damaged: {MANIFEST}: {error}") from None
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise FairstarsError(f"the model in {folder} is damaged: {error}") from None
-    return manifest, weights
+    return manifest, weights, encoder
 
 
 def _absent_from_format_1() -> dict[str, np.ndarray]:

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from fairstars.model import Explanation
     from fairstars.model.folder import Manifest
     from offline.reading import ReadOptions
+    from offline.training.encoder.options import EncoderOptions, EncoderReport
     from offline.training.train import Report
+
+_ENCODER_MINUTES = 30
 
 
 @click.command()
@@ -34,19 +37,87 @@ if TYPE_CHECKING:
     default=1_000_000,
     help="Beyond this, train on a uniform sample. A million take up to 4 GB.",
 )
+@click.option(
+    "--encoder",
+    is_flag=False,
+    flag_value="auto",
+    metavar="[MODEL]",
+    help="Also fine-tune a pretrained encoder: more accurate, at milliseconds a review. MODEL is a "
+    "name on the Hugging Face hub, or a folder. By default it suits the reviews' languages.",
+)
+@click.option(
+    "--encoder-minutes",
+    type=click.FloatRange(min=0, min_open=True),
+    help=f"The most time to spend on fine-tuning.  [default: {_ENCODER_MINUTES}]",
+)
+@click.option(
+    "--encoder-layers",
+    type=click.IntRange(min=1),
+    help="Keep only the encoder's lowest layers, for speed.  [default: all; 6 for English]",
+)
 @with_reading
 def train(
-    files: tuple[str, ...], out: str, seed: int, max_reviews: int, reading: ReadOptions
+    files: tuple[str, ...],
+    out: str,
+    seed: int,
+    max_reviews: int,
+    encoder: str | None,
+    encoder_minutes: float | None,
+    encoder_layers: int | None,
+    reading: ReadOptions,
 ) -> None:
     """Train the models, and fit the rating formula, on your reviews."""
     from offline.reading import read_reviews
     from offline.training.train import train_model
 
+    options = _encoder_options(encoder, encoder_minutes, encoder_layers)
     reviews = read_reviews(files, reading)
-    manifest, report = train_model(reviews, Path(out), seed=seed, limit=max_reviews)
+    manifest, report = train_model(
+        reviews, Path(out), seed=seed, limit=max_reviews, encoder=options
+    )
     _print_report(report)
+    if report.encoder:
+        _print_encoder(report.encoder)
     _print_rating(report, manifest)
     click.echo(f"\nWrote model {manifest.id} to {out}. Use it with --model {out}")
+
+
+def _encoder_options(
+    model: str | None, minutes: float | None, layers: int | None
+) -> EncoderOptions | None:
+    from offline.training.encoder.options import EncoderOptions
+
+    if model is None:
+        if minutes or layers:
+            raise click.UsageError("--encoder-minutes and --encoder-layers need --encoder")
+        return None
+    if minutes and not math.isfinite(minutes):
+        raise click.UsageError("--encoder-minutes must be a number")
+    if Path(model).is_file():
+        raise click.UsageError(f"{model} is a file, not an encoder: put FILE before --encoder")
+    return EncoderOptions(minutes or _ENCODER_MINUTES, None if model == "auto" else model, layers)
+
+
+def _print_encoder(report: EncoderReport) -> None:
+    click.echo(
+        f"\nFine-tuned {report.layers} layers of {report.model} on {report.reviews:,} reviews, "
+        "counting repeats.\n"
+    )
+    parts = {"stars": report.stars, "helpfulness": report.helpfulness}
+    print_table(
+        ["MSE", "Held-out reviews", "Without the encoder", "With it", "Used"],
+        [
+            (name, part.reviews, part.fast, part.corrected, "yes" if part.kept else "no")
+            for name, part in parts.items()
+            if part
+        ],
+        digits=4,
+    )
+    if not report.kept:
+        click.echo(
+            "\nThe encoder showed no clear gain, so the model leaves it out. More reviews, or more "
+            "--encoder-minutes, may help."
+        )
 
 
 def _print_report(report: Report) -> None:

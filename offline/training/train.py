@@ -30,6 +30,8 @@ from offline.training.blend import fit_blend
 from offline.training.consensus import fit_consensus
 from offline.training.constants import Fit, fit_constants, rated_sample
 from offline.training.corpus import FOLDS, MAX_REVIEWS, Corpus, Tally, gather
+from offline.training.encoder.options import EncoderOptions, EncoderReport
+from offline.training.encoder.trainer import EncoderTrainer, check_extra
 from offline.training.helpfulness import fit_helpfulness
 from offline.training.lexicon import fit_lexicon
 from offline.training.stars import fit_stars
@@ -53,6 +55,7 @@ class Report:
     helpfulness_baseline: HelpfulnessFigures | None
     consensus: bool  # the model has the head
     rating: Fit | None  # None if too few businesses have earlier and later reviews
+    encoder: EncoderReport | None
 
 
 def train_model(
@@ -62,23 +65,28 @@ def train_model(
     seed: int = 0,
     limit: int = MAX_REVIEWS,
     short: ShortTexts | None = None,
+    encoder: EncoderOptions | None = None,
 ) -> tuple[folder.Manifest, Report]:
     """Write a model to `out`. The same reviews and seed give the same model on one machine.
 
-    `short` is the short-text model to build on, by default the starter's.
+    `short` is the short-text model to build on, by default the starter's. An `encoder` is
+    trained by the clock, so it differs from run to run.
     Raises FairstarsError, before anything is written, if there is too little to learn from.
     """
     _check_destination(out)
+    if encoder:
+        check_extra()
     corpus, tally = gather(reviews, limit)
     if short is None:
         short = folder.load(folder.STARTER)[1].short
     lexicon, readable = fit_lexicon(corpus, short.lexicon)
     corpus, tally.unreadable = corpus[readable], int((~readable).sum())
     _check_enough(corpus, tally)
+    trainer = EncoderTrainer(encoder, corpus, lexicon, short.lexicon) if encoder else None
     voted = corpus[corpus.voted]
     has_votes = len(voted) >= MIN_VOTED and len(np.unique(voted.users)) >= FOLDS
 
-    helpful_figures = helpful_baseline = None
+    helpful_figures = helpful_baseline = predictions = None
     steps = _STEPS * (1 + has_votes) + 2  # then the consensus head, and the constants
     progress = tqdm(desc="Training", total=steps, unit="step", disable=None)
     # The matrices are so small that threads only slow them down.
@@ -100,6 +108,7 @@ def train_model(
         defaults = HEADLESS if consensus is NO_HEAD else Formula()
         constants, fit = fit_constants(rated_sample(corpus, predicted, consensus), defaults)
         progress.update()
+    tuned, tuning = trainer.fit(probabilities, predictions, seed) if trainer else (None, None)
 
     report = Report(
         seed,
@@ -112,12 +121,13 @@ def train_model(
         helpful_baseline,
         consensus is not NO_HEAD,
         fit,
+        tuning,
     )
     held_out = hold_out(corpus.keys, probabilities)
     weights = Weights(stars, helpfulness, lexicon, held_out, typical, consensus, short)
     prior = round(float(corpus.stars.mean()), 3)
     training = {name: value for name, value in asdict(report).items() if name != "stars_starter"}
-    return folder.save(out, weights, prior, constants, training), report
+    return folder.save(out, weights, prior, constants, training, tuned), report
 
 
 def _check_destination(out: Path) -> None:

@@ -97,7 +97,7 @@ class Fetcher:
                 return self._consumer.seek(place)
             time.sleep(0.005)
 
-    def fetch(self, seconds: float) -> Fetched:
+    def fetch(self, seconds: float, most: int = _BATCH_RECORDS) -> Fetched:
         """Wait for a record, and take it with whatever else has arrived, up to a batch."""
         fetched, topic = Fetched(defaultdict(list), {}, set(), {}), self._topic
         records, last, count, size = fetched.records, fetched.last, 0, 0
@@ -125,7 +125,7 @@ class Fetcher:
             count += len(messages)
             # Each record that is taken is copied, so take only as many as are likely to fit.
             room = (_BATCH_BYTES - size) * count // (size or 1) + 1
-            wanted = min(_RECORDS_A_CALL, _BATCH_RECORDS - count, room)
+            wanted = min(_RECORDS_A_CALL, min(most, _BATCH_RECORDS) - count, room)
             messages = self._consumer.consume(wanted, 0) if wanted else []
         return fetched
 

@@ -1,6 +1,7 @@
 """Hand out the reviews topic in batches, and keep track of what has been acknowledged."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -46,7 +47,8 @@ class Source:
     Use it from one event loop.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, most_records: int = sys.maxsize) -> None:
+        """`most_records` keeps a batch short for a slow model."""
         self.topic = settings.topic
         self.topic_id = ""
         self.epoch = 0
@@ -61,7 +63,7 @@ class Source:
         self._delivered: dict[int, int] = {}
         self._positions: dict[int, int] = {}  # past `_delivered` where there was nothing to read
         self._must_seek, self._draining, self._beat_at = True, False, 0.0
-        self._next_at = 0.0
+        self._next_at, self._most_records = 0.0, most_records
         self._session = settings.session_seconds
         self._fetcher, self._thread = Fetcher(settings), ClientThread("fetcher")
 
@@ -106,13 +108,19 @@ class Source:
                 await self._thread.run(self._fetcher.seek, self.topic_id, places)
             if (pause := self._next_at - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            fetched = await self._thread.run(self._fetcher.fetch, _FETCH_SECONDS)
+            fetched = await self._thread.run(
+                self._fetcher.fetch, _FETCH_SECONDS, self._most_records
+            )
             if self._draining:
                 self._must_seek = True
                 await asyncio.sleep(_FETCH_SECONDS)
             elif not self._must_seek and (runs := self._runs(fetched)):
                 in_backlog = self._undelivered() > _BACKLOG
-                if not in_backlog and 0 < sum(len(records) for _, records in runs) < _FEW:
+                count = sum(len(records) for _, records in runs)
+                if count >= self._most_records:
+                    # A partition may wait minutes behind what others have sent, and is not stuck.
+                    self.moved_at = dict.fromkeys(self.moved_at, time.monotonic())
+                elif not in_backlog and 0 < count < _FEW:
                     self._next_at = time.monotonic() + _PACE_SECONDS
                 return Batch(runs, self.epoch, in_backlog)
 

@@ -133,6 +133,8 @@ class Agent:
                 await self._batcher.flush()
             await self._in_redis(withdraw, self._writer)
             raise
+        if self._scorer.is_slow:  # This loop also keeps the group's membership, and hears signals.
+            return await asyncio.to_thread(self._scorer.score, decoded)
         return self._scorer.score(decoded)
 
     def _in_redis(self, call: Callable[..., _Result], *arguments: Any) -> "asyncio.Future[_Result]":

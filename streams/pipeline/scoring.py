@@ -75,6 +75,7 @@ class Scorer:
     def __init__(self, model: Model, database: Database, mapping: Mapping) -> None:
         self.erasures = Erasures(database)
         self.scale = ScaleGuard(database, mapping)
+        self.is_slow = model.encoder is not None
         self._model = model
         self._decoder = Decoder(mapping, Registry(database.settings.registry_url))
         self._texts = EarlierTexts(database, self._decoder)

@@ -16,6 +16,9 @@ from streams.pipeline.agent import Agent
 from streams.pipeline.dead_letters import DeadLetters
 from streams.pipeline.scoring import Scorer
 
+# Of scoring. The few batches in hand must end within the time that a stop or a rebalance gives.
+_BATCH_SECONDS = 0.25
+
 
 @asynccontextmanager
 async def open_agent(
@@ -25,7 +28,8 @@ async def open_agent(
 
     With `replay`, the agent writes through that, and repeats no dead letters.
     """
-    with closing(Admin(settings)) as admin, closing(Source(settings)) as source:
+    most_records = model.reviews_within(_BATCH_SECONDS)
+    with closing(Admin(settings)) as admin, closing(Source(settings, most_records)) as source:
         survey = Survey(source, admin, workers)
         await survey.look()
         async with Sink(settings, admin) as sink:

@@ -1,0 +1,1 @@
+"""The encoder tier: a fine-tuned transformer that corrects the fast tier's predictions."""
