@@ -12,6 +12,8 @@ COMMON, KNOWN, UNKNOWN, FOREIGN = 3, 1, -2, -10
 # one of these tags, plus five more bits of the word's hash.
 TAGS = {COMMON: 96, KNOWN: 64, FOREIGN: -128}
 CHECKS, CHECK_SHIFT = 32, 32
+# A long text is read without more ado if so many tokens, spread over it, give this much evidence.
+_SAMPLE, _PLAINLY = 12, 18
 
 
 def _verdicts() -> np.ndarray:
@@ -45,12 +47,27 @@ def is_lettered_word(text: np.ndarray, tokens: Tokens, token: int) -> bool:
 @step
 def is_readable(lexicon: np.ndarray, text: np.ndarray, tokens: Tokens, count: int) -> bool:
     """Emoji belong to every language too, so they decide only where no word does."""
-    evidence = 0
-    for i in range(count):
-        value = tokens.hashes[np.uint64(i)]
-        weight = _VERDICTS[np.uint8(lexicon[lexicon_slot(value)]), check_of(value)]
-        evidence += weight * is_lettered_word(text, tokens, i)
+    if count >= 2 * _SAMPLE:
+        evidence, tagged = _evidence(lexicon, text, tokens, count, count // _SAMPLE)
+        # A format 1 lexicon has no tags, and weighs every word.
+        if tagged and evidence >= _PLAINLY:
+            return True
+    evidence, _ = _evidence(lexicon, text, tokens, count, 1)
     return evidence > 0 if evidence else _has_emoji(text, tokens, count)
+
+
+@step
+def _evidence(
+    lexicon: np.ndarray, text: np.ndarray, tokens: Tokens, count: int, stride: int
+) -> tuple[int, bool]:
+    """What every `stride`th token says, and whether one had a tag."""
+    evidence, tagged = 0, False
+    for i in range(0, count, stride):
+        value = tokens.hashes[np.uint64(i)]
+        entry = lexicon[lexicon_slot(value)]
+        evidence += _VERDICTS[np.uint8(entry), check_of(value)] * is_lettered_word(text, tokens, i)
+        tagged |= entry > COMMON
+    return evidence, tagged
 
 
 @step
