@@ -47,7 +47,7 @@ class Crash(BaseException):
 
 
 def save_another(folder, prior):
-    manifest, weights = load(folder)
+    manifest, weights, _ = load(folder)
     changed = weights._replace(typical_inputs=weights.typical_inputs + 1)
     return save(folder, changed, prior, manifest.constants, {})
 
