@@ -1,6 +1,7 @@
 """Imports run one way, as docs/architecture.md says."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,23 @@ def imported_by(path):
 def test_a_package_imports_only_those_below_it(package):
     found = {name for path in (ROOT / package).rglob("*.py") for name in imported_by(path)}
     assert found & OURS - {package} == MAY_IMPORT[package]
+
+
+@pytest.mark.parametrize(
+    ("part", "may_import"),
+    [
+        ("metrics.py", set()),
+        ("retry.py", {"metrics"}),
+        ("kafka", {"retry"}),
+        ("pipeline", {"kafka", "metrics", "retry"}),
+        ("worker", {"kafka", "pipeline", "logs", "metrics", "retry"}),
+        ("operations", {"kafka", "pipeline", "logs", "metrics", "retry"}),
+    ],
+)
+def test_the_worker_and_the_operators_commands_stand_apart(part, may_import):
+    place = ROOT / "streams" / part
+    code = "".join(path.read_text() for path in (place.glob("*.py") if place.is_dir() else [place]))
+    assert set(re.findall(r"from streams(?:\.| import )(\w+)", code)) - {part} <= may_import
 
 
 @pytest.mark.parametrize(
