@@ -87,3 +87,13 @@ groups:
         annotations:
           summary: "Stars and predicted stars differ by {{ $value | humanize }} on average."
           action: Run `fairstars train` on your own reviews.
+
+      - alert: FairstarsUnreadTexts
+        expr: >-
+          sum by (job) (rate(fairstars_unread_texts_total[1h]))
+          > 0.2 * sum by (job) (rate(fairstars_texts_total[1h]))
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The model cannot read over a fifth of the texts.
+          action: Run `fairstars train` on reviews in your site's languages.

@@ -145,3 +145,14 @@ tests:
       - expr: *firing
         eval_time: 65m
         exp_samples: [{labels: '{alertname="FairstarsModelDrift"}', value: 1}]
+
+  - name: half of the texts are in another language
+    interval: 1m
+    input_series:
+      - {series: fairstars_events_total, values: 0+600x70}
+      - {series: fairstars_texts_total, values: 0+600x70}
+      - {series: fairstars_unread_texts_total, values: 0+300x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 65m
+        exp_samples: [{labels: '{alertname="FairstarsUnreadTexts"}', value: 1}]
