@@ -93,7 +93,8 @@ def test_the_command_line_reads_what_was_scored(settings):
         checks = map(json.loads, fairstars(settings, "status", "--json").stdout.splitlines())
         assert {check["level"] for check in checks} == {"ok"}
         assert json.loads(worker.get("/health")[1])["status"] == "ok"
-        assert "fairstars_events_total 1.0" in worker.get("/metrics")[1]
+        counts = "events_total 1.0", "texts_total 1.0", "unread_texts_total 0.0"
+        assert all(f"fairstars_{count}" in worker.get("/metrics")[1] for count in counts)
     assert json.loads(fairstars(settings, "tail", "--limit", 1).stdout)["review_id"] == "r"
     assert json.loads(fairstars(settings, "rating", "b\x1b[2J", "--json").stdout)["raw"] == 2
     for command in (["top"], ["moved"], ["history", "u"], ["why", "b\x1b[2J"]):
