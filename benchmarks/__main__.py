@@ -18,7 +18,7 @@ from benchmarks.hardware import describe_hardware
 from benchmarks.sizes import FULL, QUICK
 from fairstars.errors import FairstarsError
 
-USUAL = ("pipelines", "shapes", "latency", "upkeep", "model", "queries", "commands")
+USUAL = ("pipelines", "shapes", "latency", "maintenance", "model", "queries", "commands")
 SECTIONS = (*USUAL, "files", "scale")
 
 

@@ -8,10 +8,10 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from benchmarks.unseen import unseen
 from fairstars.errors import FairstarsError
 from fairstars.events import Deletion, Review
 from fairstars.model import Model
+from offline.evaluation.trained import trained_on
 from offline.reading import read_events
 
 HEAVY_USER, HEAVY_BUSINESS = "heavy-user", "heavy-business"
@@ -26,7 +26,9 @@ class Corpus:
         events = itertools.islice(read_events([str(file)]), _MOST)
         by_id = {event.review_id: event for event in events if isinstance(event, Review)}
         self.file = file
-        self.reviews = list(_dated(unseen(list(by_id.values()), Model.load())))
+        reviews = list(by_id.values())
+        unseen = ~trained_on(reviews, Model.load())
+        self.reviews = list(_dated(list(itertools.compress(reviews, unseen))))
         if sum(bool(review.text) for review in self.reviews) < _FEWEST:
             raise FairstarsError(
                 f"{file} has fewer than {_FEWEST:,} reviews with a text that is new to the model"

@@ -13,7 +13,7 @@ class Unavailable(FairstarsError):
     """A server is down, busy or full. The same call may succeed later."""
 
 
-class RuleMismatch(FairstarsError):
+class SettingsMismatch(FairstarsError):
     """Redis holds ratings made with another model, formula or mapping."""
 
 

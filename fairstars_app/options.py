@@ -11,7 +11,7 @@ from fairstars.settings import CONSTANTS, Settings, variable
 
 KAFKA = ("kafka", "topic", "scored_topic", "dead_topic", "ratings_topic")
 REDIS = ("redis_url", "redis_prefix")
-RULE = ("model", "formula", *CONSTANTS)
+RATING = ("model", "formula", *CONSTANTS)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
 

@@ -17,8 +17,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from redis import Redis
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
-from fairstars import Client, Settings
+from fairstars import Client, Settings, Unavailable
 from fairstars_app.local import RedisServer
 from tests.rigs.kafka_cluster import kafka_cluster
 from tests.rigs.proxy import lossy_proxy
@@ -156,6 +157,12 @@ def open_redis(folder, cluster):
             yield [node], proxy
 
 
+@retry(retry=retry_if_exception_type(Unavailable), stop=stop_after_attempt(10), reraise=True)
+def publish(settings, events):
+    """A publisher too may meet an election. This error comes before any event is sent."""
+    produce(settings, events)
+
+
 def run(faults=200, seed=0, cluster=False):
     draw, began = random.Random(seed), time.monotonic()
     events = history(faults * EVENTS_A_FAULT * 10 // 17, seed, users=3000, businesses=2000)
@@ -170,7 +177,7 @@ def run(faults=200, seed=0, cluster=False):
         try:
             for number, fault in enumerate(plan, 1):
                 struck = time.monotonic()
-                produce(chaos.settings, part := events[number - 1 :: faults])
+                publish(chaos.settings, part := events[number - 1 :: faults])
                 published += part
                 if number % 10 == 5:
                     chaos.moderate()

@@ -73,8 +73,8 @@ class Feed:
             self._consumer.partitions_for_topic(output.topic)
         else:
             self._consumer.assign(list(offsets))
-            for place, offset in offsets.items():
-                self._consumer.seek(place, offset)
+            for tp, offset in offsets.items():
+                self._consumer.seek(tp, offset)
 
     def events(self) -> Generator[Any, None, None]:
         with closing(self):
@@ -87,8 +87,8 @@ class Feed:
             self._quiet_since = time.monotonic()
         with kafka_errors(self._settings):
             self._commit()
-            for place in self._unread.keys() & self._consumer.assignment():
-                self._consumer.seek(place, self._unread[place])
+            for tp in self._unread.keys() & self._consumer.assignment():
+                self._consumer.seek(tp, self._unread[tp])
             self._unread = {}
             fetched = self._consumer.poll(100, max_records=500)
         quiet = time.monotonic() - self._quiet_since
@@ -98,26 +98,26 @@ class Feed:
 
     def _hand_over(self, fetched: dict[TopicPartition, Any]) -> Iterator[Any]:
         turn_ends = time.monotonic() + _TURN_SECONDS
-        for place, records in fetched.items():
+        for tp, records in fetched.items():
             for record in records:
                 if self._group and self._handled and time.monotonic() > turn_ends:
-                    self._unread[place] = record.offset
+                    self._unread[tp] = record.offset
                     break
-                if record.offset >= self._uncommitted.get(place, 0):
+                if record.offset >= self._uncommitted.get(tp, 0):
                     yield self._output.event(record)
-                self._handled[place] = record.offset + 1
+                self._handled[tp] = record.offset + 1
 
     def _commit(self) -> None:
         handled, self._handled = self._handled, {}
         if self._group and handled:
-            offsets = {place: OffsetAndMetadata(at) for place, at in handled.items()}
+            offsets = {tp: OffsetAndMetadata(at) for tp, at in handled.items()}
             try:
                 self._consumer.commit(offsets, timeout_ms=10_000)
             except (CommitFailedError, RebalanceInProgressError):
                 # The partitions' next owner reads these again. If that is this member, it must
                 # step over them, or one event that outlasts its membership would repeat for ever.
-                for place, at in handled.items():
-                    self._uncommitted[place] = max(at, self._uncommitted.get(place, 0))
+                for tp, at in handled.items():
+                    self._uncommitted[tp] = max(at, self._uncommitted.get(tp, 0))
 
     def close(self) -> None:
         with self._open:
@@ -138,7 +138,7 @@ def _starting_offsets(
         # Otherwise a group reads from the start wherever it has no offset. One whose offsets have
         # expired looks like a new one, and must not skip its backlog.
         if group and last and not topics.group_offsets(group):
-            first = {place: OffsetAndMetadata(at) for place, at in offsets.items()}
+            first = {tp: OffsetAndMetadata(at) for tp, at in offsets.items()}
             topics.admin.alter_group_offsets(group, first)
     return offsets
 

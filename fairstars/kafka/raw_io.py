@@ -66,20 +66,20 @@ def read_ranges(
                 yield from _read(consumer, TopicPartition(topic, partition), start, end)
 
 
-def _read(consumer: KafkaConsumer, place: TopicPartition, start: int, end: int) -> Iterator[Any]:
-    consumer.assign([place])
-    consumer.seek(place, start)
+def _read(consumer: KafkaConsumer, tp: TopicPartition, start: int, end: int) -> Iterator[Any]:
+    consumer.assign([tp])
+    consumer.seek(tp, start)
     reached, progressed, most = start, time.monotonic(), 1
     while reached < end:
         # Parsing is the cost, and some callers stop after a few records.
-        records, most = consumer.poll(200, most).get(place, ()), min(8 * most, _RECORDS_A_POLL)
+        records, most = consumer.poll(200, most).get(tp, ()), min(8 * most, _RECORDS_A_POLL)
         yield from (record for record in records if start <= record.offset < end)
-        if (position := consumer.position(place, 1000) or reached) != reached:
+        if (position := consumer.position(tp, 1000) or reached) != reached:
             reached, progressed = position, time.monotonic()
         elif time.monotonic() - progressed > _PATIENCE_SECONDS:
             raise Unavailable(
                 f"Kafka at {','.join(consumer.config['bootstrap_servers'])} stopped sending "
-                f"{place.topic}, or a producer's open transaction holds it up"
+                f"{tp.topic}, or a producer's open transaction holds it up"
             )
 
 
@@ -91,17 +91,17 @@ def read_positions(settings: Settings, positions: Iterable[Position]) -> dict[Po
     if not wanted:
         return found
     with open_consumer(settings, **_BRIEF) as consumer:
-        places = [TopicPartition(settings.topic, partition) for partition in wanted]
-        starts, ends = consumer.beginning_offsets(places), consumer.end_offsets(places)
-        for place in places:
-            offsets, start, end = wanted[place.partition], starts[place], ends[place]
+        tps = [TopicPartition(settings.topic, partition) for partition in wanted]
+        starts, ends = consumer.beginning_offsets(tps), consumer.end_offsets(tps)
+        for tp in tps:
+            offsets, start, end = wanted[tp.partition], starts[tp], ends[tp]
             records = [
                 record
                 for first, last in _runs(at for at in offsets if start <= at < end)
-                for record in _read(consumer, place, first, last + 1)
+                for record in _read(consumer, tp, first, last + 1)
                 if record.offset in offsets
             ]
-            records += _copies(consumer, place, start, end, {at for at in offsets if at < start})
+            records += _copies(consumer, tp, start, end, {at for at in offsets if at < start})
             found |= {Position(record.partition, record.offset): record for record in records}
     return found
 
@@ -115,13 +115,13 @@ def _runs(offsets: Iterable[int]) -> list[tuple[int, int]]:
 
 
 def _copies(
-    consumer: KafkaConsumer, place: TopicPartition, start: int, end: int, offsets: set[int]
+    consumer: KafkaConsumer, tp: TopicPartition, start: int, end: int, offsets: set[int]
 ) -> Iterator[Any]:
-    if not (offsets and (copies := _opening(consumer, place, start, end))):
+    if not (offsets and (copies := _opening(consumer, tp, start, end))):
         return
     at = start
     for first, last in _runs(offset for offset in offsets if offset >= copies.kept_from):
-        for record in _read(consumer, place, max(at, start + copies.before(first)), end):
+        for record in _read(consumer, tp, max(at, start + copies.before(first)), end):
             if (copied := original(record)) is not record:
                 if copied.offset in offsets:
                     yield copied
@@ -130,8 +130,8 @@ def _copies(
                     break
 
 
-def _opening(consumer: KafkaConsumer, place: TopicPartition, start: int, end: int) -> Copies | None:
-    first = next(_read(consumer, place, start, min(start + 1, end)), None)
+def _opening(consumer: KafkaConsumer, tp: TopicPartition, start: int, end: int) -> Copies | None:
+    first = next(_read(consumer, tp, start, min(start + 1, end)), None)
     return first and read_copies(first.value)
 
 
@@ -143,10 +143,10 @@ def kept_from(settings: Settings, starts: Mapping[int, int]) -> dict[int, int]:
     kept = dict(starts)
     if any(starts.values()):
         with open_consumer(settings, isolation_level="read_uncommitted", **_BRIEF) as consumer:
-            places = [TopicPartition(settings.topic, p) for p, start in starts.items() if start]
-            for place, end in consumer.end_offsets(places).items():
-                if copies := _opening(consumer, place, starts[place.partition], end):
-                    kept[place.partition] = copies.kept_from
+            tps = [TopicPartition(settings.topic, p) for p, start in starts.items() if start]
+            for tp, end in consumer.end_offsets(tps).items():
+                if copies := _opening(consumer, tp, starts[tp.partition], end):
+                    kept[tp.partition] = copies.kept_from
     return kept
 
 
@@ -154,7 +154,7 @@ def high_watermarks(settings: Settings, topic: str, partitions: Iterable[int]) -
     """The end of each partition, counting what is in or behind an open transaction."""
     with open_consumer(settings, isolation_level="read_uncommitted", **_BRIEF) as consumer:
         ends = consumer.end_offsets([TopicPartition(topic, partition) for partition in partitions])
-    return {place.partition: end for place, end in ends.items()}
+    return {tp.partition: end for tp, end in ends.items()}
 
 
 def write_records(

@@ -58,7 +58,17 @@ class Ledger:
         self._key = f"{database.settings.redis_prefix}:topic:{self._topic}"
 
     def read(self, topics: Topics) -> TopicState:
-        return self._change(topics, lambda state: state)
+        """Writes nothing. Notes that Redis lacks come from Kafka, and a worker will store them."""
+        self.state = self._parse(topics, self._database.ask("GET", self._key))
+        return self.state
+
+    def _parse(self, topics: Topics, text: bytes | None) -> TopicState:
+        state = (
+            self._recover(topics) if text is None else msgspec.json.decode(text, type=TopicState)
+        )
+        if state.format > _FORMAT:
+            raise FairstarsError(f"{self._key} is from a later release: upgrade")
+        return state
 
     def noted_topic_id(self) -> str | None:
         """The topic that workers last found, without asking Kafka."""
@@ -68,13 +78,7 @@ class Ledger:
     def _change(self, topics: Topics, change: Callable[[TopicState], TopicState]) -> TopicState:
         while True:
             text = self._database.ask("GET", self._key)
-            old = (
-                self._recover(topics)
-                if text is None
-                else msgspec.json.decode(text, type=TopicState)
-            )
-            if old.format > _FORMAT:
-                raise FairstarsError(f"{self._key} is from a later release: upgrade")
+            old = self._parse(topics, text)
             new = change(old)
             if text is None:
                 done = self._database.ask("SET", self._key, msgspec.json.encode(new), "NX")
@@ -87,8 +91,8 @@ class Ledger:
     def _recover(self, topics: Topics) -> TopicState:
         state = self.state
         if state.topic_id is None:
-            for place, commit in topics.group_offsets(topics.settings.group).items():
-                if place.topic == self._topic:
+            for tp, commit in topics.group_offsets(topics.settings.group).items():
+                if tp.topic == self._topic:
                     state = commit_note(commit.metadata, TopicState) or state
         lost = f"Redis has lost the events of an earlier topic named {self._topic}"
         return replace(state, lost=[lost]) if state.replaced else state

@@ -171,7 +171,7 @@ class Topics:
             return self.admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
 
         found = self.ask(question)
-        return {place.partition: at.offset for place, at in found.items()}
+        return {tp.partition: at.offset for tp, at in found.items()}
 
     def group_offsets(self, group: str) -> dict[TopicPartition, Any]:
         return self.ask(lambda admin: admin.list_group_offsets(group))[group]
@@ -184,9 +184,9 @@ class Topics:
         found, topic = self.group_offsets(group), self.settings.topic
         id = self.id(topic)
         return {
-            place.partition: at.offset
-            for place, at in found.items()
-            if place.topic == topic and is_commit_for(id, at.metadata)
+            tp.partition: at.offset
+            for tp, at in found.items()
+            if tp.topic == topic and is_commit_for(id, at.metadata)
         }
 
     def lag(self, group: str, ends: dict[int, int] | None = None) -> int:

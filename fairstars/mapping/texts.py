@@ -20,7 +20,7 @@ def add_texts(database: Database, reviews: Sequence[BusinessReview]) -> None:
     """Set the title and text of each review whose record can be read."""
     decoder, found = Decoder(stored_mapping(database)), []
     rows = database.rows("review", row_keys("review", (review.review_id for review in reviews)))
-    versions = [REVIEW.one(row.head).version for row in rows]
+    versions = [REVIEW.one(row.state).version for row in rows]
     records = read_positions(database.settings, map(position, versions))
     for review, version in zip(reviews, versions, strict=True):
         with suppress(InvalidEvent, KeyError):

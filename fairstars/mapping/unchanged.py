@@ -92,10 +92,10 @@ class EarlierTexts:
         """No record of a review lies between its standing one and the batch."""
         rows = self._database.rows("review", (search.key for search in searches))
         hints = self._database.send(("HGET", self._hints(s), s.key) for s in searches)
-        places: dict[_Search, list[Position]] = {}
+        positions: dict[_Search, list[Position]] = {}
         hinted_at = []
         for search, row, hint in zip(searches, rows, hints, strict=True):
-            standing = REVIEW.one(row.head).version
+            standing = REVIEW.one(row.state).version
             partition, offset = position(standing)
             if standing > search.version and offset != search.offset:
                 search.before, search.stale = 0, True  # The store will refuse it.
@@ -103,13 +103,13 @@ class EarlierTexts:
                 hinted, *sources = msgspec.json.decode(hint or b"[-1]")
                 offsets = [offset, *(sources if hinted == offset else ())]
                 hinted_at += [search] * (hinted == offset)
-                places[search] = [Position(partition, at) for at in offsets]
-        self._look_at(list(places), (place for each in places.values() for place in each))
+                positions[search] = [Position(partition, at) for at in offsets]
+        self._look_at(list(positions), (at for each in positions.values() for at in each))
         for search in hinted_at:  # A hint is the end of a whole search, even if that found nothing.
             search.before = 0
 
-    def _look_at(self, searches: list[_Search], places: Iterable[Position]) -> None:
-        self._look_in(searches, read_positions(self._database.settings, places).values())
+    def _look_at(self, searches: list[_Search], positions: Iterable[Position]) -> None:
+        self._look_in(searches, read_positions(self._database.settings, positions).values())
 
     def _look_in(self, searches: list[_Search], records: Iterable[Any]) -> None:
         waiting: dict[tuple[int, str], list[_Search]] = {}

@@ -24,7 +24,7 @@ class Business:
         self._database, self._formula, self._id = database, formula, id
         self._key = row_key("business", id)
         [self._row] = database.rows("business", [self._key])
-        self._totals = BUSINESS.one(self._row.head)
+        self._totals = BUSINESS.one(self._row.state)
         self._months = self._summed_months() if self._row.items else [*MONTH.each(self._row.months)]
         if self._months:
             formulas.weigh(formula, self._months)

@@ -1,6 +1,6 @@
 """The layout of every row, for `struct` and for NumPy alike.
 
-Stars, residuals and biases are thousandths of a star, and helpfulness ten-thousandths. A head is
+Stars, residuals and biases are thousandths of a star, and helpfulness ten-thousandths. A state is
 stored without its trailing zeros, so a field that is added at the end needs no migration.
 """
 
@@ -32,7 +32,7 @@ class Row(Struct, array_like=True, omit_defaults=True, gc=False):
 
     stamp: int = 0
     id: str = ""  # empty for a moment, if a sweep made this row
-    head: bytes = b""
+    state: bytes = b""
     items: bytes | None = b""  # None once they have moved to the overflow
     months: bytes = b""  # only of a business with an overflow
     # Only of a review, so that whoever passes it on can name a user or business that has no row.
@@ -45,7 +45,7 @@ ABSENT = Row()
 decode_row = msgspec.msgpack.Decoder(Row).decode
 
 
-class ReviewHead(NamedTuple):
+class ReviewState(NamedTuple):
     """A review's newest version. A deleted one has no business, and stays as a marker."""
 
     version: _Version
@@ -92,7 +92,7 @@ class Contribution(NamedTuple):
     sequence: int
 
 
-class UserHead(NamedTuple):
+class UserState(NamedTuple):
     """Totals of the live reviews. `size` counts the hidden ones too."""
 
     size: _Int32
@@ -104,7 +104,7 @@ class UserHead(NamedTuple):
     applied: _Int16
 
 
-class BusinessHead(NamedTuple):
+class BusinessState(NamedTuple):
     """Totals of the live reviews. `size` counts the hidden ones too."""
 
     size: _Int32
@@ -154,10 +154,10 @@ class Layout(Generic[_Record]):
         return struct.iter_unpack("<" + "".join(codes), packed)
 
 
-REVIEW, USER, BUSINESS = Layout(ReviewHead), Layout(UserHead), Layout(BusinessHead)
+REVIEW, USER, BUSINESS = Layout(ReviewState), Layout(UserState), Layout(BusinessState)
 FORMER, MONTH = Layout(Former), Layout(Month)
 BUSINESS_ITEM, USER_ITEM = Layout(Contribution), Layout(Contribution, until="bias")
-HEADS: dict[str, Layout[Any]] = {"review": REVIEW, "user": USER, "business": BUSINESS}
+STATES: dict[str, Layout[Any]] = {"review": REVIEW, "user": USER, "business": BUSINESS}
 ITEMS: dict[str, Layout[Any]] = {"review": FORMER, "user": USER_ITEM, "business": BUSINESS_ITEM}
 PUBLIC_FIELDS = {"user": ("count", "bias"), "business": ("count", "raw", "adjusted", "ranking")}
 # A large business's sorted sets of its reviews, and the field that each is ordered by.

@@ -148,7 +148,7 @@ class Queries:
         """How many live reviews give 1 to 5 stars. Half stars count with the star above."""
         self._stored()
         [row] = self._database.rows("business", [row_key("business", str(business_id))])
-        return list(struct.unpack("<5i", BUSINESS.one(row.head).histogram))
+        return list(struct.unpack("<5i", BUSINESS.one(row.state).histogram))
 
     def business_reviews(
         self,

@@ -28,19 +28,19 @@ def business_reviews(
     ordered = by_helpfulness if order == "helpful" else by_date
     # A write between two reads can bring a review twice, or delete, move or hide it.
     keys = dict.fromkeys(ordered(_runs(database, key, order), stars, start, stop))
-    heads = ((row, REVIEW.one(row.head)) for row in database.rows("review", keys))
-    found = [(row, head) for row, head in heads if head.business == key and not head.hidden]
-    users = database.rows("user", [head.user for _, head in found])
+    states = ((row, REVIEW.one(row.state)) for row in database.rows("review", keys))
+    found = [(row, state) for row, state in states if state.business == key and not state.hidden]
+    users = database.rows("user", [state.user for _, state in found])
     return [
         BusinessReview(
             row.id,
             user.id or None,
-            head.stars / 1000,
-            USER.one(user.head).applied / 1000,
-            head.helpfulness / 10_000,
-            *(head.helpful_votes, head.total_votes, _time(head.written)),
+            state.stars / 1000,
+            USER.one(user.state).applied / 1000,
+            state.helpfulness / 10_000,
+            *(state.helpful_votes, state.total_votes, _time(state.written)),
         )
-        for (row, head), user in zip(found, users, strict=True)
+        for (row, state), user in zip(found, users, strict=True)
     ]
 
 
@@ -49,7 +49,7 @@ def _runs(database: Database, key: bytes, order: Order) -> Runs:
     if order != "helpful":
         index, floors = "by-date", DATE_RUNS
     [row], descending = database.rows("business", [key]), order != "oldest"
-    if BUSINESS.one(row.head).indexed:
+    if BUSINESS.one(row.state).indexed:
         return SortedSetRuns(database, database.keys.of_row(index, key), floors, descending)
     scores = {
         item.review: index_score(item.stars, getattr(item, INDEXES[index]))
@@ -66,19 +66,19 @@ def user_reviews(database: Database, user_id: str, start: int, stop: int) -> lis
     items = USER_ITEM.only(database.items(key, row), "review", "written", "hidden")
     latest = heapq.nlargest(stop, [(time, review) for review, time, hidden in items if not hidden])
     rows = database.rows("review", [review for _, review in latest[start:]])
-    heads = ((row, REVIEW.one(row.head)) for row in rows)
-    found = [(row, head) for row, head in heads if head.user == key and not head.hidden]
-    businesses = database.rows("business", [head.business for _, head in found])
+    states = ((row, REVIEW.one(row.state)) for row in rows)
+    found = [(row, state) for row, state in states if state.user == key and not state.hidden]
+    businesses = database.rows("business", [state.business for _, state in found])
     return [
         UserReview(
             row.id,
             business.id,
-            head.stars / 1000,
-            None if head.residual == NO_RESIDUAL else (head.stars - head.residual) / 1000,
-            head.helpfulness / 10_000,
-            *(head.helpful_votes, head.total_votes, _time(head.written)),
+            state.stars / 1000,
+            None if state.residual == NO_RESIDUAL else (state.stars - state.residual) / 1000,
+            state.helpfulness / 10_000,
+            *(state.helpful_votes, state.total_votes, _time(state.written)),
         )
-        for (row, head), business in zip(found, businesses, strict=True)
+        for (row, state), business in zip(found, businesses, strict=True)
         if business.id  # A business's first review reaches its author's row before its own.
     ]
 

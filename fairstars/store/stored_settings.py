@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairstars.errors import FairstarsError, RuleMismatch, Unavailable
+from fairstars.errors import FairstarsError, SettingsMismatch, Unavailable
 from fairstars.formula import Formula
 from fairstars.mapping import Mapping
 from fairstars.ratings import RatingSettings, SiteTotals, calibrated
@@ -82,17 +82,17 @@ class StoredSettings(Struct, frozen=True):
         )
 
     def generation_of(self, settings: RatingSettings) -> int:
-        """The generation that a writer with these settings writes as. Raises RuleMismatch."""
+        """The generation that a writer with these settings writes as. Raises SettingsMismatch."""
         for generation, allowed in [(self.generation, self.newest), *self.earlier]:
             if allowed.read() == settings:
                 return generation
         if settings.mapping != self.newest.mapping:
-            raise RuleMismatch(
+            raise SettingsMismatch(
                 f"the reviews in Redis were read with {self.newest.mapping}, but this process has "
                 f"{settings.mapping}. Use the store's, or read the topic again in this process's "
                 f"way with `fairstars rebuild {settings.mapping or '--no-mapping'}`."
             )
-        raise RuleMismatch(
+        raise SettingsMismatch(
             f"the ratings in Redis use {describe(self.settings, settings)}, but this process has "
             f"{describe(settings, self.settings)}. Use the store's, or move the store to this "
             "process's by running `fairstars rescore --model DIR` with the same settings."

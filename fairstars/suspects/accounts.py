@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from fairstars.formula import NO_RESIDUAL, Formula
 from fairstars.store.keys import NO_KEY
-from fairstars.store.layout import Contribution, ReviewHead, UserHead
+from fairstars.store.layout import Contribution, ReviewState, UserState
 from fairstars.suspects.findings import Finding
 from fairstars.suspects.odds import surprise
 
@@ -42,7 +42,7 @@ class Contradictions:
         self._read = self._contradicted = 0
         self._by_user, self._restored = Counter[bytes](), Counter[bytes]()
 
-    def add(self, review: ReviewHead, restored: bool) -> None:
+    def add(self, review: ReviewState, restored: bool) -> None:
         if review.residual == NO_RESIDUAL or review.user == NO_KEY:
             return
         if restored:
@@ -54,10 +54,10 @@ class Contradictions:
             # A few users must not set the standard that they are judged by.
             self._contradicted += self._by_user[review.user] <= FEWEST_CONTRADICTIONS
 
-    def finding(self, user: bytes, head: UserHead) -> Finding | None:
+    def finding(self, user: bytes, state: UserState) -> Finding | None:
         if (count := self._by_user.get(user, 0)) < FEWEST_CONTRADICTIONS:
             return None
-        read = max(head.residuals - self._restored[user], count)
+        read = max(state.residuals - self._restored[user], count)
         share = (self._contradicted + _USUAL_SHARE * _USUAL_REVIEWS) / (self._read + _USUAL_REVIEWS)
         if (strength := surprise(count, read, share, _LIKENESS)) < _LEAST_SURPRISE:
             return None

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from fairstars.store.database import Database
 from fairstars.store.keys import KEY_BYTES, NO_KEY
-from fairstars.store.layout import REVIEW, ReviewHead
+from fairstars.store.layout import REVIEW, ReviewState
 from fairstars.suspects.findings import MAX_HIDES, MAX_USERS, Finding
 
 FEWEST_ACCOUNTS = 3
 _ENTRY = struct.Struct(f"<q{KEY_BYTES}s")
 _PARTS = 256
-_Reviews = dict[bytes, ReviewHead]
+_Reviews = dict[bytes, ReviewState]
 
 
 class Copies:
@@ -43,7 +43,7 @@ class Copies:
             ]
             by_text: dict[int, _Reviews] = defaultdict(dict)
             for key, row in zip(keys, database.rows("review", keys), strict=True):
-                review = REVIEW.one(row.head)
+                review = REVIEW.one(row.state)
                 if review.text and not review.hidden:  # It may have changed since it was added.
                     by_text[review.text][key] = review
             yield from (c for c in by_text.values() if _accounts(c)[0] >= FEWEST_ACCOUNTS)

@@ -3,7 +3,7 @@
 from fairstars.moderation import Versioned, verdict
 from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_in, decisions_key
-from fairstars.store.layout import ReviewHead
+from fairstars.store.layout import ReviewState
 from fairstars.versions import event_time, record_time
 
 
@@ -13,7 +13,7 @@ def all_decisions(database: Database) -> dict[bytes, list[Versioned]]:
     return {key: decisions_in(row) for _, rows in pieces for key, row in rows.items()}
 
 
-def is_restored(decisions: dict[bytes, list[Versioned]], key: bytes, review: ReviewHead) -> bool:
+def is_restored(decisions: dict[bytes, list[Versioned]], key: bytes, review: ReviewState) -> bool:
     """Whether a live review had been published when a decision that covers it was made.
 
     A decision also covers what comes or is edited later, but nobody has seen that.

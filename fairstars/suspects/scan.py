@@ -43,7 +43,7 @@ class Scan:
     def _reviews(self) -> Iterator[Finding]:
         copies = Copies()
         for key, row in self._rows("review"):
-            review = REVIEW.one(row.head)
+            review = REVIEW.one(row.state)
             if review.hidden or review.business == NO_KEY:
                 continue
             restored = review.decisions > 0 and is_restored(self._decisions, key, review)
@@ -57,7 +57,7 @@ class Scan:
     def _users(self) -> Iterator[Finding | None]:
         repeating = []
         for key, row in self._rows("user"):
-            user = USER.one(row.head)
+            user = USER.one(row.state)
             if user.businesses > 1:
                 self._regulars.add(key)
             if user.reviews - user.businesses + 1 >= FEWEST_REPEATS:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairstars.settings import Settings
-from fairstars_app.options import RULE, with_settings
+from fairstars_app.options import RATING, with_settings
 from fairstars_app.reading_options import with_reading
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option(
     "--port", type=click.IntRange(1, 65535), help="Port for the live page. Without it, a free one."
 )
-@with_settings(*RULE)
+@with_settings(*RATING)
 @with_reading
 def demo(
     file: str | None, serve: bool, port: int | None, settings: Settings, reading: "ReadOptions"
@@ -33,7 +33,7 @@ def demo(
     if port and not serve:
         raise click.UsageError("--port is for --serve")
     # The other settings describe the user's own servers, which the demo must leave alone.
-    own = Settings(**{name: getattr(settings, name) for name in RULE})
+    own = Settings(**{name: getattr(settings, name) for name in RATING})
     run_demo(file, reading, own, serve, port)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairstars.settings import Settings
-from fairstars_app.options import RULE, with_settings
+from fairstars_app.options import RATING, with_settings
 from fairstars_app.reading_options import with_reading
 from fairstars_app.studies import reporting
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     help="A folder from `fairstars train`, or `starter`. Give the old and then the new to compare "
     "two.  [FAIRSTARS_MODEL]",
 )
-@with_settings(*(name for name in RULE if name != "model"))
+@with_settings(*(name for name in RATING if name != "model"))
 @with_reading
 def evaluate(
     files: tuple[str, ...],

@@ -10,7 +10,7 @@ import msgspec
 
 from fairstars.ratings import Rating, RatingSettings, UserBias
 from fairstars.settings import Settings
-from fairstars_app.options import KAFKA, REDIS, RULE, json_option, with_settings
+from fairstars_app.options import KAFKA, RATING, REDIS, json_option, with_settings
 from fairstars_app.reading_options import with_reading
 from fairstars_app.tables import print_json_lines, print_table
 
@@ -73,7 +73,7 @@ def publish(files: tuple[str, ...], live: bool, settings: Settings, reading: "Re
 @json_option
 @click.option("--out", type=_FOLDER, help="Write all ratings and biases to this folder instead.")
 @_format
-@with_settings(*RULE)
+@with_settings(*RATING)
 @with_reading
 def ratings(
     files: tuple[str, ...],

@@ -7,7 +7,7 @@ import msgspec
 
 from fairstars.errors import FairstarsError
 from fairstars.settings import Settings
-from fairstars_app.options import KAFKA, REDIS, RULE, json_option, with_settings
+from fairstars_app.options import KAFKA, RATING, REDIS, json_option, with_settings
 from fairstars_app.reading_options import with_mapping
 from fairstars_app.tables import print_json_lines, print_table, printable
 
@@ -60,13 +60,13 @@ def audit(settings: Settings, repair: bool, processes: int | None) -> None:
         findings = audit_store(database, bar.update, processes, repair=repair)
     for kind, id, problem, *_ in findings[:_FINDINGS_SHOWN]:
         click.echo(printable(f"{kind} {id} {problem}"))
-    mended = sum(1 for finding in findings if repair and finding.mendable)
+    repaired = sum(1 for finding in findings if repair and finding.repairable)
     reviews = site_totals(database).reviews
-    click.echo(f"{reviews:,} reviews: {len(findings):,} faults, {mended:,} mended.")
-    if any(not finding.mendable for finding in findings):
+    click.echo(f"{reviews:,} reviews: {len(findings):,} faults, {repaired:,} repaired.")
+    if any(not finding.repairable for finding in findings):
         raise FairstarsError("some reviews must be read again: run `fairstars rebuild`")
-    if mended < len(findings):
-        raise FairstarsError("run `fairstars audit --repair` to mend these")
+    if repaired < len(findings):
+        raise FairstarsError("run `fairstars audit --repair` to repair these")
 
 
 def _prepare(settings: Settings, *, no_mapping: bool = False) -> tuple[Settings, "Model"]:
@@ -138,7 +138,7 @@ def _replay(settings: Settings, model: "Model", processes: int | None, *, rebuil
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Show how far ratings would move, and write nothing.")
 @_processes_option
-@with_settings(*RULE, *_SERVERS)
+@with_settings(*RATING, *_SERVERS)
 @with_mapping
 def rescore(settings: Settings, dry_run: bool, processes: int | None) -> None:
     """Move the store to another model or other rating settings, beside live traffic.
@@ -154,7 +154,7 @@ def rescore(settings: Settings, dry_run: bool, processes: int | None) -> None:
 @click.command()
 @click.option("--no-mapping", is_flag=True, help="Drop the stored --column, --where and --scale.")
 @_processes_option
-@with_settings(*RULE, *_SERVERS)
+@with_settings(*RATING, *_SERVERS)
 @with_mapping
 def rebuild(settings: Settings, no_mapping: bool, processes: int | None) -> None:
     """Replay the reviews topic into Redis and the scored topic, beside live traffic."""

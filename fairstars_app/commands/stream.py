@@ -3,13 +3,13 @@
 import click
 
 from fairstars.settings import Settings
-from fairstars_app.options import KAFKA, REDIS, RULE, with_settings
+from fairstars_app.options import KAFKA, RATING, REDIS, with_settings
 from fairstars_app.reading_options import with_mapping
 from fairstars_app.tables import print_json_lines
 
 
 @click.command()
-@with_settings(*RULE, *KAFKA, "group", *REDIS, "metrics_host", "metrics_port")
+@with_settings(*RATING, *KAFKA, "group", *REDIS, "metrics_host", "metrics_port")
 @with_mapping
 def worker(settings: Settings) -> None:
     """Score reviews from Kafka, and keep ratings current in Redis.

@@ -78,23 +78,23 @@ class Fetcher:
         self._topic_id: str | None = None
         self._held: list[Any] = []
 
-    def seek(self, topic_id: str, places: list[TopicPartition]) -> None:
+    def seek(self, topic_id: str, tps: list[TopicPartition]) -> None:
         """Read these partitions and no others."""
         if topic_id != self._topic_id:
             # A consumer that knew the earlier topic would take the new one's leaders for stale.
             self.close()
             self._consumer, self._topic_id = Consumer(self._options), topic_id
         self._held = []
-        self._consumer.assign(places)
-        for place in places:
-            if place.leader_epoch is not None:
-                self._validate(place)
+        self._consumer.assign(tps)
+        for tp in tps:
+            if tp.leader_epoch is not None:
+                self._validate(tp)
 
-    def _validate(self, place: TopicPartition) -> None:
+    def _validate(self, tp: TopicPartition) -> None:
         """Only a seek has the broker check a leader epoch. It fails until `assign` has landed."""
         for _ in range(200):
             with suppress(KafkaException):
-                return self._consumer.seek(place)
+                return self._consumer.seek(tp)
             time.sleep(0.005)
 
     def fetch(self, seconds: float, most: int = _BATCH_RECORDS) -> Fetched:

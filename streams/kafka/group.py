@@ -88,8 +88,8 @@ class Group:
 
     async def _resume(self, partitions: list[int]) -> None:
         asked_at, source = time.monotonic(), self._source
-        places = [TopicPartition(source.topic, partition) for partition in partitions]
-        found = places and await self._thread.run(self._consumer.committed, places, 2)
+        tps = [TopicPartition(source.topic, partition) for partition in partitions]
+        found = tps and await self._thread.run(self._consumer.committed, tps, 2)
         for each in found:
             if each.error:
                 raise KafkaException(each.error)
@@ -108,28 +108,28 @@ class Group:
         # An unchanged commit still shows that this member owns its partitions.
         due = now > self._source.heard_at + min(3, self._settings.session_seconds / 4)
         if due or progress != self._committed:
-            await self._thread.run(self._commit, self._source.places(*progress))
+            await self._thread.run(self._commit, self._source.topic_partitions(*progress))
             self._committed, self._source.heard_at = progress, now
 
     async def _release(self) -> list[TopicPartition]:
         await self._source.drain(0 if self._leaving else _DRAIN_SECONDS)
-        places = self._source.places(*self._progress())
+        tps = self._source.topic_partitions(*self._progress())
         self._source.assign({})
-        return places
+        return tps
 
     # The rest runs in the member's thread.
 
-    def _commit(self, places: list[TopicPartition]) -> None:
-        for each in places and self._consumer.commit(offsets=places, asynchronous=False):
+    def _commit(self, tps: list[TopicPartition]) -> None:
+        for each in tps and self._consumer.commit(offsets=tps, asynchronous=False):
             if each.error:
                 raise KafkaException(each.error)
 
-    def _on_assign(self, consumer: Any, places: list[TopicPartition]) -> None:
+    def _on_assign(self, consumer: Any, tps: list[TopicPartition]) -> None:
         consumer.assign([])
-        self._assigned = sorted(place.partition for place in places)
+        self._assigned = sorted(tp.partition for tp in tps)
 
-    def _on_revoke(self, consumer: Any, places: list[TopicPartition]) -> None:
+    def _on_revoke(self, consumer: Any, tps: list[TopicPartition]) -> None:
         self._assigned, self._reading = None, False
-        places = asyncio.run_coroutine_threadsafe(self._release(), self._loop).result()
+        tps = asyncio.run_coroutine_threadsafe(self._release(), self._loop).result()
         with suppress(KafkaException):
-            self._commit(places)
+            self._commit(tps)

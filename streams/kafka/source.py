@@ -104,8 +104,8 @@ class Source:
         while True:
             while self._must_seek:
                 self._must_seek = False
-                places = self.places(self._readable())
-                await self._thread.run(self._fetcher.seek, self.topic_id, places)
+                tps = self.topic_partitions(self._readable())
+                await self._thread.run(self._fetcher.seek, self.topic_id, tps)
             if (pause := self._next_at - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             fetched = await self._thread.run(
@@ -124,14 +124,16 @@ class Source:
                     self._next_at = time.monotonic() + _PACE_SECONDS
                 return Batch(runs, self.epoch, in_backlog)
 
-    def places(self, offsets: Mapping[int, int], metadata: str = "") -> list[TopicPartition]:
+    def topic_partitions(
+        self, offsets: Mapping[int, int], metadata: str = ""
+    ) -> list[TopicPartition]:
         """With a leader epoch, a broker can tell that it has lost and reused an offset."""
-        places = []
+        tps = []
         for partition, at in offsets.items():
             read_to, epoch = self.leader_epochs.get(partition, (0, None))
             known = epoch if epoch is not None and 0 < at <= read_to else -1
-            places.append(TopicPartition(self.topic, partition, at, metadata, known))
-        return places
+            tps.append(TopicPartition(self.topic, partition, at, metadata, known))
+        return tps
 
     def _readable(self) -> dict[int, int]:
         return {

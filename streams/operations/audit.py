@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 30
 def audit_store(
     database: Database, progress: Progress, count: int | None, *, repair: bool
 ) -> list[Finding]:
-    """What was wrong, found by `count` processes. With `repair`, what has a remedy is mended."""
+    """What was wrong, found by `count` processes. With `repair`, what has a remedy is repaired."""
     if (stored := read_settings(database)) is None:
         raise FairstarsError("Redis holds no ratings: a worker or `fairstars rebuild` fills it")
     writer, deadline = Writer(database, stored.settings), time.monotonic() + _PATIENCE_SECONDS
@@ -37,7 +37,7 @@ def audit_store(
                 under_way = maintenance_under_way(database)
                 raise FairstarsError(f"{under_way}: let a worker finish that first")
             time.sleep(0.2)
-    if repair and any(finding.mendable for finding in findings):
+    if repair and any(finding.repairable for finding in findings):
         settle(writer)
     return findings
 

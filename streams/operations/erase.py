@@ -17,7 +17,7 @@ from fairstars.settings import Settings
 from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_on
 from fairstars.store.keys import row_key, row_keys
-from fairstars.store.layout import ABSENT, REVIEW, USER_ITEM, ReviewHead
+from fairstars.store.layout import ABSENT, REVIEW, USER_ITEM, ReviewState
 from fairstars.store.progress import stored_offsets
 from fairstars.store.stored_settings import read_settings
 from fairstars.store.writing.changes import Changes
@@ -132,17 +132,19 @@ def _stored_reviews(database: Database, user_id: str) -> list[str]:
     return [review.id for review in database.rows("review", (item.review for item in items))]
 
 
-def _heads(database: Database, review_ids: Collection[str]) -> dict[str, ReviewHead]:
+def _states(database: Database, review_ids: Collection[str]) -> dict[str, ReviewState]:
     rows = zip(review_ids, database.rows("review", row_keys("review", review_ids)), strict=True)
-    return {id: REVIEW.one(row.head) for id, row in rows if row is not ABSENT}
+    return {id: REVIEW.one(row.state) for id, row in rows if row is not ABSENT}
 
 
 def _standing(database: Database, review_ids: Collection[str]) -> dict[str, bytes | None]:
-    heads = _heads(database, review_ids).items()
-    return dict.fromkeys(review_ids) | {id: head.version for id, head in heads if head.generation}
+    states = _states(database, review_ids).items()
+    return dict.fromkeys(review_ids) | {
+        id: state.version for id, state in states if state.generation
+    }
 
 
 def versions_by(database: Database, user_id: str, review_ids: Collection[str]) -> _Versions:
     """The standing versions of those reviews that belong to the user."""
-    user, heads = row_key("user", user_id), _heads(database, review_ids)
-    return {id: head.version for id, head in heads.items() if head.user == user}
+    user, states = row_key("user", user_id), _states(database, review_ids)
+    return {id: state.version for id, state in states.items() if state.user == user}

@@ -83,8 +83,10 @@ def _rescore(
     found = processes.map(job, [(p, starts[p], end) for p, end in ends.items()], progress)
     scores = np.concatenate([np.zeros(0, SCORE), *found])
     _, ours, theirs = np.intersect1d(
-        signatures(reviews.keys, reviews.heads["version"]), scores["signature"], return_indices=True
+        signatures(reviews.keys, reviews.states["version"]),
+        scores["signature"],
+        return_indices=True,
     )
     for name in ("residual", "consensus"):
-        reviews.heads[name][ours] = scores[name][theirs]
+        reviews.states[name][ours] = scores[name][theirs]
     return len(reviews.keys) - len(ours)

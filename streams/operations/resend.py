@@ -52,10 +52,10 @@ class DeadTopic:
         erasures.load()
         retried = refused = 0
         for page in pages(self.letters(), 100):
-            places = [Position(letter.partition, letter.offset) for letter in page]
+            positions = [Position(letter.partition, letter.offset) for letter in page]
             # A letter may be cut short, and lacks the headers of an event that was retried before.
-            whole, readable = read_positions(settings, places), {}
-            for letter, at in zip(page, places, strict=True):
+            whole, readable = read_positions(settings, positions), {}
+            for letter, at in zip(page, positions, strict=True):
                 cut = Original(letter.topic, *at, letter.timestamp, letter.key, letter.value)
                 record = whole.get(at, cut)
                 try:

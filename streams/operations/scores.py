@@ -51,8 +51,8 @@ def scores_in(
                 EarlierTexts(database, decoder).fill(lacking)
             changes = Changes.of(reviews, versions, model.score(reviews))
             parts.append(part := np.empty(len(reviews), SCORE))
-            part["signature"] = signatures(changes.keys, changes.heads["version"])
+            part["signature"] = signatures(changes.keys, changes.states["version"])
             for name in ("residual", "consensus"):
-                part[name] = changes.heads[name]
+                part[name] = changes.states[name]
             progress(len(records))
     return np.concatenate(parts)

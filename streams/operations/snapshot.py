@@ -11,17 +11,17 @@ from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_in, decisions_key
 from fairstars.store.keys import BUCKETS
 from fairstars.store.layout import BUSINESS, BUSINESS_ITEM, MONTH, REVIEW, USER
-from fairstars.store.writing.arrays import KEY, blank, join, read_heads, read_items, rows_of, take
+from fairstars.store.writing.arrays import KEY, blank, join, read_items, read_states, rows_of, take
 from fairstars.store.writing.kernels.businesses import MONTHS, rate_businesses
 from fairstars.store.writing.kernels.users import total_users
 
 
 class Snapshot:
-    """`keys` and `heads` have a row for each review that is neither deleted nor hidden."""
+    """`keys` and `states` have a row for each review that is neither deleted nor hidden."""
 
     def __init__(self, database: Database) -> None:
         parts = [_live(database, bucket) for bucket in BUCKETS]
-        self.keys, self.heads = (join(column) for column in zip(*parts, strict=True))
+        self.keys, self.states = (join(column) for column in zip(*parts, strict=True))
         self._accepted = [
             (key, month)
             for _, rows in database.scan([decisions_key(database.keys)])
@@ -31,18 +31,18 @@ class Snapshot:
         ]
 
     def totals(self) -> SiteTotals:
-        stars, residuals = self.heads["stars"], self.heads["residual"]
+        stars, residuals = self.states["stars"], self.states["residual"]
         residuals = residuals[residuals != NO_RESIDUAL]
         return SiteTotals(len(stars), int(stars.sum()), len(residuals), int(residuals.sum()))
 
     def rate(self, formula: Formula) -> tuple[np.ndarray, np.ndarray]:
-        """The businesses' keys, in order, and their heads."""
-        heads = self.heads
-        order = np.lexsort((heads["business"], heads["user"]))
-        items, users = blank(BUSINESS_ITEM, len(order)), heads["user"][order]
-        items["other"] = heads["business"][order]
+        """The businesses' keys, in order, and their states."""
+        states = self.states
+        order = np.lexsort((states["business"], states["user"]))
+        items, users = blank(BUSINESS_ITEM, len(order)), states["user"][order]
+        items["other"] = states["business"][order]
         for name in ("written", "stars", "residual", "consensus"):
-            items[name] = heads[name][order]
+            items[name] = states[name][order]
 
         signed = items[(users == b"").sum() :]
         authors, bounds = _groups(users[users != b""])
@@ -66,18 +66,18 @@ class Snapshot:
         return keys, rated
 
 
-def ratings(keys: np.ndarray, heads: np.ndarray) -> Iterator[Rating]:
+def ratings(keys: np.ndarray, states: np.ndarray) -> Iterator[Rating]:
     """What `rate` gave. Each has its row's key, in hexadecimal, for an id."""
-    figures = heads[["reviews", "raw", "adjusted", "ranking"]].tolist()
+    figures = states[["reviews", "raw", "adjusted", "ranking"]].tolist()
     for key, (count, *stars) in zip(keys.tolist(), figures, strict=True):
         yield Rating(key.hex(), count, *(value / 1000 for value in stars))
 
 
 def _live(database: Database, bucket: int) -> tuple[np.ndarray, np.ndarray]:
-    rows = {key: row.head for key, row in database.all_rows("review", [bucket])}
-    heads = read_heads(REVIEW, list(rows.values()))
-    live = (heads["business"] != b"") & ~heads["hidden"]
-    return np.array(list(rows), KEY)[live], take(heads, live)
+    rows = {key: row.state for key, row in database.all_rows("review", [bucket])}
+    states = read_states(REVIEW, list(rows.values()))
+    live = (states["business"] != b"") & ~states["hidden"]
+    return np.array(list(rows), KEY)[live], take(states, live)
 
 
 def _groups(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

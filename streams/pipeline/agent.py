@@ -160,8 +160,8 @@ class Agent:
         whoever finds its version replaced publishes the newer one again.
         """
         in_order = True  # This worker's own later records were published after these.
-        while writes and (places := await self._aside(self._writer.overtaken, writes)):
-            newer = [at for at in places if not (in_order and self._source.will_deliver(at))]
+        while writes and (positions := await self._aside(self._writer.overtaken, writes)):
+            newer = [at for at in positions if not (in_order and self._source.will_deliver(at))]
             records = await self._aside(read_positions, self._settings, newer)
             if not records:
                 return

@@ -16,12 +16,12 @@ def observe(timestamps: Sequence[int], scored: Scored, written: Written) -> None
     now = time.time()
     for timestamp in timestamps:
         LATENCY.observe(max(0, now - timestamp / 1000))
-    heads = scored.changes.heads
-    residuals = heads["residual"][(heads["stars"] > 0) & (heads["residual"] != NO_RESIDUAL)]
+    states = scored.changes.states
+    residuals = states["residual"][(states["stars"] > 0) & (states["residual"] != NO_RESIDUAL)]
     if count := len(residuals):
         kept = 0.9999**count
         _recent[:] = _recent[0] * kept + count, _recent[1] * kept + int(residuals.sum())
-    EVENTS.inc(len(heads) + len(scored.changes.decisions) + len(scored.refused))
+    EVENTS.inc(len(states) + len(scored.changes.decisions) + len(scored.refused))
     TEXTS.inc(scored.texts)
     UNREAD.inc(scored.texts - count)
     if stale := written.biases.count(None):

@@ -76,13 +76,13 @@ class RatingsFeed:
 
 
 def _records(figures: Figures) -> Iterator[Record]:
-    heads = figures.after
+    states = figures.after
     events = map(
         RatingEvent,
         figures.ids,
-        heads["reviews"].tolist(),
-        *((heads[name] / 1000).tolist() for name in ("raw", "adjusted", "ranking")),
+        states["reviews"].tolist(),
+        *((states[name] / 1000).tolist() for name in ("raw", "adjusted", "ranking")),
         revisions_of(figures.stamps).tolist(),
-        map(CAUSES.__getitem__, heads["cause"].tolist()),
+        map(CAUSES.__getitem__, states["cause"].tolist()),
     )
     return ((each.business_id.encode(), _encode(each) if each.count else None) for each in events)

@@ -18,7 +18,7 @@ from fairstars.store.database import Database, pages
 from fairstars.store.keys import BUCKETS
 from fairstars.store.layout import REVIEW
 from fairstars.store.stored_settings import StoredSettings
-from fairstars.store.writing.arrays import read_heads
+from fairstars.store.writing.arrays import read_states
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.offsets import Span
 from fairstars.store.writing.writer import Writer
@@ -94,8 +94,8 @@ def count_unreached(
     """How many reviews are still of an earlier generation."""
     left = set()
     for page in pages(writer.database.all_rows("review", buckets), 20_000):
-        heads = read_heads(REVIEW, [row.head for _, row in page])
-        old = (heads["generation"] < generation) & (heads["business"] != b"")
+        states = read_states(REVIEW, [row.state for _, row in page])
+        old = (states["generation"] < generation) & (states["business"] != b"")
         left |= {page[at][0] for at in old.nonzero()[0]}
         progress(len(page))
     return len(left)

@@ -82,8 +82,8 @@ def withdraw(writer: Writer) -> None:
     if writer.look_again().earlier:  # That rebuild has begun.
         return
     for page in pages(database.all_rows("review")):
-        heads = ((row.id, REVIEW.one(row.head)) for _, row in page)
-        versions = {id: head.version for id, head in heads if head.business != NO_KEY}
+        states = ((row.id, REVIEW.one(row.state)) for _, row in page)
+        versions = {id: state.version for id, state in states if state.business != NO_KEY}
         records = read_positions(database.settings, map(position, versions.values()))
         misread = {
             id: withdrawn(version)

@@ -47,7 +47,7 @@ class Scored(NamedTuple):
 
     def outputs(self, biases: Sequence[int | None]) -> list[Record]:
         """Records for the scored topic, given the store's answers. A stale version gets none."""
-        stars, records = self.changes.heads["stars"].tolist(), list[Record]()
+        stars, records = self.changes.states["stars"].tolist(), list[Record]()
         for result, given, bias in zip(self.results, stars, biases, strict=True):
             if bias is None:
                 continue

@@ -32,24 +32,24 @@ class _BatchConsumer(Service):
         self.app = transport.app  # type: ignore[assignment]
         self._callback = callback
         # A batch spans partitions, so Faust sees the topic as one.
-        self._place = TP(self.app.source.topic, 0)
+        self._tp = TP(self.app.source.topic, 0)
         # Streams note their messages here, but the Source is what tracks them.
         self.unacked = self._unacked_messages = WeakSet[Message]()
 
     async def subscribe(self, topics: Iterable[str]) -> None:
-        await self.app.topics.on_partitions_assigned({self._place})
+        await self.app.topics.on_partitions_assigned({self._tp})
         self.app.flow_control.resume()
         self.add_future(self.app.guarded(self._feed()))
 
     async def _feed(self) -> None:
-        topic, partition = self._place
+        topic, partition = self._tp
         while True:
             batch: Any = await self.app.source.poll()
             if self.app.draining:
                 return
             await self._callback(
                 ConsumerMessage(
-                    *(topic, partition, 0, 0.0, 0, None, None, batch, None, 0, 0, self._place),
+                    *(topic, partition, 0, 0.0, 0, None, None, batch, None, 0, 0, self._tp),
                     generation_id=self.app.consumer_generation_id,
                 )
             )
@@ -59,7 +59,7 @@ class _BatchConsumer(Service):
         self.app.source.acknowledge(message.value)
         return True
 
-    def on_buffer_full(self, place: TP) -> None:
+    def on_buffer_full(self, tp: TP) -> None:
         """`_feed` waits for room, which is all the back pressure needed."""
 
     on_buffer_drop = on_buffer_full

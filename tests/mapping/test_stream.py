@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from fairstars import Client, Review
-from fairstars.errors import FairstarsError, RuleMismatch
+from fairstars.errors import FairstarsError, SettingsMismatch
 from fairstars.kafka.copies import Original
 from fairstars.kafka.raw_io import Outgoing, read_ranges, write_records
 from fairstars.kafka.topics import ensure_topics
@@ -165,7 +165,7 @@ def test_every_reader_follows_the_workers_mapping_until_a_rebuild_changes_it(set
             assert figures() == (3, 2)
             texts = {r.review_id: r.text for r in client.most_helpful("b", with_text=True)}
             assert texts == {"1": TEXT, "2": TEXT, "own": None}
-        with pytest.raises(RuleMismatch, match="fairstars rebuild --no-mapping"):
+        with pytest.raises(SettingsMismatch, match="fairstars rebuild --no-mapping"):
             Steps(settings)
         fairstars(settings, "rebuild", *options[:-1], "status=live,held", "--scale", "1-10")
         assert (client.rating("b").count, client.rating("b").raw) == (4, 2.75)

@@ -24,7 +24,7 @@ from fairstars.store.database import Database
 from fairstars.store.keys import bucket_of, row_key
 from fairstars.store.queries import Queries
 from fairstars.store.writing.audit import Audit, reconcile
-from fairstars.store.writing.findings import Finding, mend
+from fairstars.store.writing.findings import Finding, repair_findings
 from fairstars.store.writing.offsets import LostWrites, Span
 from fairstars.store.writing.recompute import recalibrate
 from fairstars.store.writing.sweep import drain_businesses, drain_users, settle
@@ -190,7 +190,9 @@ class Store(RuleBasedStateMachine):
     @rule(id=REVIEW_IDS)
     def a_review_is_repaired(self, id):
         key = row_key("review", id)
-        self.writer.run("repair", partial(mend, [Finding("review", id, "", True, key, key)]))
+        self.writer.run(
+            "repair", partial(repair_findings, [Finding("review", id, "", True, key, key)])
+        )
 
     def keys_on(self, node):
         return list(node.scan_iter(f"{self.database.keys.prefix}:*", 10_000))

@@ -1,7 +1,7 @@
 import pytest
 
 from fairstars import Deletion, FairstarsError
-from fairstars.errors import RuleMismatch
+from fairstars.errors import SettingsMismatch
 from fairstars.ratings import SiteTotals, recompute
 from fairstars.store.database import Database
 from fairstars.store.keys import bucket_of, row_key
@@ -46,7 +46,7 @@ def test_the_audit_finds_and_mends_each_kind_of_damage(writer, client):
 
     found = {finding.id for finding in Audit(writer, repair=False).run()}
     assert {"b0", "r1", "b2", "b3", "old", "large", "large7", "ghost", "u0", "u2", "5"} <= found
-    assert all(finding.mendable for finding in Audit(writer, repair=True).run())
+    assert all(finding.repairable for finding in Audit(writer, repair=True).run())
     drain(writer)
     assert Audit(writer, repair=False).run() == []
     ratings, users = recompute([review.rated for review in REVIEWS], SETTINGS.formula)
@@ -61,7 +61,7 @@ def test_a_business_that_is_gone_without_trace_is_restored_with_its_id(writer, c
     redis.hdel(*place(writer, "business", "b"))
     redis.delete(keys.public("business", "b"))
     redis.delete(keys.leaderboard("top", bucket_of(row_key("business", "b"))))
-    assert all(finding.mendable for finding in Audit(writer, repair=True).run())
+    assert all(finding.repairable for finding in Audit(writer, repair=True).run())
     assert [rating.business_id for rating in client.top()] == ["b"]
 
 
@@ -70,7 +70,7 @@ def test_what_only_a_replay_can_restore_is_reported(settings):
     write(writer, [scored("r", "b", 4)])
     writer.database.redis.hdel(*place(writer, "review", "r"))
     [finding] = Audit(writer, repair=True).run()
-    assert (finding.id, finding.mendable) == ("b", False)
+    assert (finding.id, finding.repairable) == ("b", False)
 
 
 def test_a_gap_in_the_offsets_is_noticed(writer):
@@ -89,7 +89,7 @@ def test_a_gap_in_the_offsets_is_noticed(writer):
     ],
 )
 def test_a_writer_with_other_settings_is_refused(writer, other):
-    with pytest.raises(RuleMismatch, match="fairstars rescore"):
+    with pytest.raises(SettingsMismatch, match="fairstars rescore"):
         Writer(writer.database, other)
 
 

@@ -161,7 +161,7 @@ def test_criticism_is_not_buried_by_a_low_prediction(writer, client, size):
         assert 5 * sum(row.stars <= 3 for row in listed[:depth]) >= depth
 
 
-def test_a_lone_complaint_does_not_head_the_list(writer, client):
+def test_a_lone_complaint_does_not_state_the_list(writer, client):
     write(writer, [*praise(39), scored("bad", "cafe", 1, helpfulness=0.1)])
     assert ids(client.most_helpful("cafe", 40)).index("bad") == 19
 

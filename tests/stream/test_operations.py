@@ -121,7 +121,9 @@ def test_audit_and_rebuild_mend_a_damaged_store(settings, own_redis):
     redis.hset(f"{settings.redis_prefix}:user:{{nobody}}", mapping={"count": 1, "bias": "0.100"})
     found = fairstars(settings, "audit", check=False)
     assert (found.returncode, found.stdout.split()[:2]) == (1, ["business", "b1"])
-    assert "2 faults, 2 mended" in fairstars(settings, "audit", "--repair", "--processes", 2).stdout
+    assert (
+        "2 faults, 2 repaired" in fairstars(settings, "audit", "--repair", "--processes", 2).stdout
+    )
     assert_exact(settings, events)
 
     redis.flushall()

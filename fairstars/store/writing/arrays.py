@@ -15,7 +15,7 @@ STAMP = np.dtype(f"S{STAMP_BYTES}")
 _STAMP_PARTS = np.dtype([("header", f"V{STAMP_BYTES - 8}"), ("number", ">i8")])
 _DTYPES = {
     each: np.dtype(each.dtype)
-    for each in (*layout.HEADS.values(), *layout.ITEMS.values(), layout.MONTH)
+    for each in (*layout.STATES.values(), *layout.ITEMS.values(), layout.MONTH)
 }
 
 
@@ -23,7 +23,7 @@ def blank(kind: Layout[Any], count: int) -> np.ndarray:
     return np.zeros(count, _DTYPES[kind])
 
 
-def read_heads(kind: Layout[Any], packed: Sequence[bytes]) -> np.ndarray:
+def read_states(kind: Layout[Any], packed: Sequence[bytes]) -> np.ndarray:
     return np.array(packed, f"S{kind.size}").view(_DTYPES[kind])
 
 
@@ -31,9 +31,9 @@ def as_strings(records: np.ndarray) -> np.ndarray:
     return records.view(f"S{records.itemsize}")
 
 
-def pack_heads(heads: np.ndarray) -> list[bytes]:
+def pack_states(states: np.ndarray) -> list[bytes]:
     """Each without its trailing zeros."""
-    return as_strings(heads).tolist()
+    return as_strings(states).tolist()
 
 
 def revisions_of(stamps: np.ndarray) -> np.ndarray:

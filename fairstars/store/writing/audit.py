@@ -1,4 +1,4 @@
-"""Work everything out anew from the stored reviews, and mend what disagrees."""
+"""Work everything out anew from the stored reviews, and repair what disagrees."""
 
 import time
 from collections import Counter
@@ -8,11 +8,11 @@ from typing import Literal
 
 from fairstars.store.database import pages
 from fairstars.store.keys import BUCKETS, Kind, OwnerKind, row_keys
-from fairstars.store.layout import HEADS
+from fairstars.store.layout import STATES
 from fairstars.store.progress import counters
 from fairstars.store.writing import businesses, users
-from fairstars.store.writing.arrays import read_heads
-from fairstars.store.writing.findings import Finding, check_owners, check_reviews, mend
+from fairstars.store.writing.arrays import read_states
+from fairstars.store.writing.findings import Finding, check_owners, check_reviews, repair_findings
 from fairstars.store.writing.recompute import Progress, keys_in, recompute
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Writer
@@ -38,7 +38,7 @@ STAGES: Sequence[Sequence[Part]] = (
 class Audit:
     """Safe beside live traffic: what is merely changing is looked at again, and not reported.
 
-    `after_loss` mends every doubt at first sight instead. Remedies are harmless where nothing
+    `after_loss` repairs every doubt at first sight instead. Remedies are harmless where nothing
     was wrong, and a fault must not hide behind the replay that follows a loss.
     """
 
@@ -58,7 +58,7 @@ class Audit:
         self._ids: dict[bytes, str] = {}  # of public keys and leaders that no row answers for
 
     def run(self) -> list[Finding]:
-        """What was wrong. With `repair`, each finding that has a remedy is mended."""
+        """What was wrong. With `repair`, each finding that has a remedy is repaired."""
         return [found for stage in STAGES for part in stage for found in self.check(part, BUCKETS)]
 
     def check(self, part: Part, buckets: Sequence[int]) -> list[Finding]:
@@ -86,8 +86,10 @@ class Audit:
     def _shown_ids(self, kind: OwnerKind) -> Iterator[str]:
         database = self._database
         yield from database.ids(kind)
-        boards = [database.keys.leaderboard(n, b) for n in _LEADERBOARDS[kind] for b in BUCKETS]
-        for _, members in database.scan(boards, "ZSCAN"):
+        leaderboards = [
+            database.keys.leaderboard(n, b) for n in _LEADERBOARDS[kind] for b in BUCKETS
+        ]
+        for _, members in database.scan(leaderboards, "ZSCAN"):
             yield from (member.decode() for member in members)
 
     def _run(self, work: Callable[[Transaction], list[Finding]]) -> list[Finding]:
@@ -110,7 +112,7 @@ class Audit:
                     findings = [f for f in look({f.key for f in findings}) if f in before]
             if self._repair:
                 for page in pages(findings):
-                    self._run(partial(mend, page))
+                    self._run(partial(repair_findings, page))
             self._progress(len(many))
             yield from findings
 
@@ -133,9 +135,9 @@ class Audit:
         kind: OwnerKind
         for kind in ("user", "business"):
             rows = dict(database.all_rows(kind, [bucket]))
-            heads = read_heads(HEADS[kind], [row.head for row in rows.values()])
+            states = read_states(STATES[kind], [row.state for row in rows.values()])
             summed.update(
-                {n: int(added.sum()) for n, added in _STEPS[kind].counters(heads).items()}
+                {n: int(added.sum()) for n, added in _STEPS[kind].counters(states).items()}
             )
         if counters(database, [bucket]) != held:
             return None

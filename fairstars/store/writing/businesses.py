@@ -24,7 +24,7 @@ def business_step(transaction: Transaction, messages: Messages) -> list[Figures]
     """Returns the businesses' figures."""
     figures = []
     for current, ordered in merges(transaction, "business", messages):
-        before, after = current.before, current.heads
+        before, after = current.before, current.states
         outgrown = (before["size"] + np.diff(current.starts) > MOST_UNINDEXED) & ~before["indexed"]
         merge = Merge(current, ordered, whole=outgrown)
         months = rate(merge)
@@ -43,7 +43,7 @@ def business_step(transaction: Transaction, messages: Messages) -> list[Figures]
 
 
 def rate(merge: Merge) -> list[bytes]:
-    """Work out the heads, and return each row's months."""
+    """Work out the states, and return each row's months."""
     current, transaction = merge.round, merge.round.transaction
     decisions = transaction.decisions.of(current.key_array)
     accepted = [
@@ -52,7 +52,7 @@ def rate(merge: Merge) -> list[bytes]:
         for month in accepted_months(theirs)
     ]
     months = rate_businesses(
-        *(transaction.formula, current.heads, merge.complete),
+        *(transaction.formula, current.states, merge.complete),
         *merge.old,
         *merge.new,
         *read_items(MONTH, [row.months for row in current.rows]),
@@ -61,16 +61,16 @@ def rate(merge: Merge) -> list[bytes]:
     return pack_items(MONTH, *months)
 
 
-def leaderboards(heads: np.ndarray) -> dict[str, np.ndarray]:
-    count, ranking = heads["reviews"].astype(np.int64), heads["ranking"].astype(np.int64)
-    moved = abs(heads["adjusted"] - heads["raw"]).astype(np.int64)
+def leaderboards(states: np.ndarray) -> dict[str, np.ndarray]:
+    count, ranking = states["reviews"].astype(np.int64), states["ranking"].astype(np.int64)
+    moved = abs(states["adjusted"] - states["raw"]).astype(np.int64)
     return {"top": leader_score(ranking, count), "moved": leader_score(moved, count)}
 
 
-def counters(heads: np.ndarray) -> dict[str, np.ndarray]:
+def counters(states: np.ndarray) -> dict[str, np.ndarray]:
     """What each business adds to each counter."""
-    sums = {name: heads[name] for name in ("reviews", "star_sum", "residuals", "residual_sum")}
-    return {"businesses": heads["reviews"] > 0} | sums
+    sums = {name: states[name] for name in ("reviews", "star_sum", "residuals", "residual_sum")}
+    return {"businesses": states["reviews"] > 0} | sums
 
 
 def index_scores(items: np.ndarray, index: str) -> dict[bytes, int]:

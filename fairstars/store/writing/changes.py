@@ -18,13 +18,13 @@ from fairstars.versions import TIME_BYTES
 
 
 class Changes(NamedTuple):
-    """A row key and a head for each event, and the ids behind all their keys.
+    """A row key and a state for each event, and the ids behind all their keys.
 
-    A head of generation 0 is no version of its review. A version itself may be all zeros.
+    A state of generation 0 is no version of its review. A version itself may be all zeros.
     """
 
     keys: np.ndarray
-    heads: np.ndarray
+    states: np.ndarray
     ids: dict[bytes, str]
     decisions: Sequence[Versioned] = ()
 
@@ -38,31 +38,31 @@ class Changes(NamedTuple):
     ) -> Self:
         """`scores` has one for each event that is a Review."""
         review_ids = [event.review_id for event in events]
-        keys, heads = row_keys("review", review_ids), blank(REVIEW, len(events))
+        keys, states = row_keys("review", review_ids), blank(REVIEW, len(events))
         ids = dict(zip(keys, review_ids, strict=True))
-        heads["version"], heads["generation"] = np.array(versions, heads.dtype["version"]), 1
+        states["version"], states["generation"] = np.array(versions, states.dtype["version"]), 1
         reviews = [event for event in events if type(event) is Review]
         rows: Any = slice(None)
         if len(reviews) < len(events):
             rows = np.array([type(event) is Review for event in events])
             for row in (~rows).nonzero()[0].tolist():
                 if isinstance(event := events[row], VoteCount):
-                    heads["version"][row], heads["generation"][row] = b"", 0
-                    heads["votes_version"][row] = versions[row]
-                    heads["helpful_votes"][row] = event.helpful_votes
-                    heads["total_votes"][row] = event.total_votes
+                    states["version"][row], states["generation"][row] = b"", 0
+                    states["votes_version"][row] = versions[row]
+                    states["helpful_votes"][row] = event.helpful_votes
+                    states["total_votes"][row] = event.total_votes
         if reviews:
-            for name, values in _columns(reviews, heads["version"][rows], scores, ids).items():
-                heads[name][rows] = values
-        return cls(np.array(keys, KEY), heads, ids, decisions)
+            for name, values in _columns(reviews, states["version"][rows], scores, ids).items():
+                states[name][rows] = values
+        return cls(np.array(keys, KEY), states, ids, decisions)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        keys, heads, named, decisions = zip(*parts, strict=True)
+        keys, states, named, decisions = zip(*parts, strict=True)
         ids: dict[bytes, str] = {}
         for each in named:
             ids |= each
-        return cls(join(keys), join(heads), ids, [*chain(*decisions)])
+        return cls(join(keys), join(states), ids, [*chain(*decisions)])
 
 
 def _columns(

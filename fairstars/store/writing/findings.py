@@ -8,7 +8,7 @@ import numpy as np
 from fairstars.store.keys import OwnerKind, bucket_of
 from fairstars.store.layout import ABSENT, INDEXES, PUBLIC_FIELDS
 from fairstars.store.writing import businesses, users
-from fairstars.store.writing.arrays import KEY, pack_heads, rows_of, take
+from fairstars.store.writing.arrays import KEY, pack_states, rows_of, take
 from fairstars.store.writing.owners import Merge, merges
 from fairstars.store.writing.public import show, shown
 from fairstars.store.writing.reviews import Messages, contributions, judge, touching
@@ -20,7 +20,7 @@ _FACTS = ("other", "written", "stars", "residual", "consensus", "usefulness", "h
 
 
 class Finding(NamedTuple):
-    """If it is not `mendable`, only a replay can help.
+    """If it is not `repairable`, only a replay can help.
 
     `key` is the row that was checked. A remedy works that row out anew, or else passes `review` on
     again, taking it from `former`, a user and a business.
@@ -29,7 +29,7 @@ class Finding(NamedTuple):
     kind: str
     id: str
     problem: str
-    mendable: bool
+    repairable: bool
     key: bytes = b""
     review: bytes = b""
     former: tuple[bytes, bytes] = (b"", b"")
@@ -44,11 +44,11 @@ def check_reviews(
     for current in rounds(transaction, "review", np.sort(np.array(keys, KEY))):
         ids.update(zip(current.keys, current.ids, strict=True))
         judge(current)
-        live = current.heads["business"] != b""
-        old = current.key_array[live & (current.heads["generation"] < generation)]
+        live = current.states["business"] != b""
+        old = current.key_array[live & (current.states["generation"] < generation)]
         problem = "was not reached by the last rescore or rebuild", False
         problems |= dict.fromkeys(old.tolist(), problem)
-        misjudged = current.key_array[current.heads["hidden"] != current.before["hidden"]]
+        misjudged = current.key_array[current.states["hidden"] != current.before["hidden"]]
         problems |= dict.fromkeys(
             misjudged.tolist(), ("is at odds with moderators' decisions", True)
         )
@@ -117,15 +117,17 @@ def _wrong_totals(merge: Merge) -> Iterator[tuple[int, str]]:
         wrong = {
             at for at, (row, own) in enumerate(months) if row.items is None and row.months != own
         }
-    for row, (head, stored) in enumerate(zip(pack_heads(current.heads), current.rows, strict=True)):
-        if head != stored.head or row in wrong:
+    for row, (state, stored) in enumerate(
+        zip(pack_states(current.states), current.rows, strict=True)
+    ):
+        if state != stored.state or row in wrong:
             yield row, "has totals that its reviews do not give"
 
 
 def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
     current, database = merge.round, merge.round.transaction.session.database
     keys, kind, rows = database.keys, current.kind, merge.named.nonzero()[0].tolist()
-    right = shown(kind, current.heads).tolist()
+    right = shown(kind, current.states).tolist()
     asked = (("HMGET", keys.public(kind, current.ids[row]), *PUBLIC_FIELDS[kind]) for row in rows)
     for row, values in zip(rows, database.send(asked), strict=True):
         if [value or b"" for value in values] != right[row]:
@@ -135,7 +137,7 @@ def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
     for row in rows:
         by_bucket.setdefault(bucket_of(current.keys[row]), []).append(row)
     for name, scores in (
-        (users if kind == "user" else businesses).leaderboards(current.heads).items()
+        (users if kind == "user" else businesses).leaderboards(current.states).items()
     ):
         for bucket, theirs in by_bucket.items():
             ids = [current.ids[row] for row in theirs]
@@ -144,7 +146,7 @@ def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
                 if float(score or 0) != scores[row]:
                     yield row, f"is misplaced in the leaderboard `{name}`"
 
-    for row in current.heads["indexed"].nonzero()[0].tolist() if kind == "business" else ():
+    for row in current.states["indexed"].nonzero()[0].tolist() if kind == "business" else ():
         for index in INDEXES:
             pieces = database.scan([keys.of_row(index, current.keys[row])], "ZSCAN")
             held = {review: score for _, piece in pieces for review, score in piece.items()}
@@ -166,16 +168,16 @@ def _strays(merge: Merge) -> Iterator[tuple]:
     """Reviews that a user or business holds, though they were deleted or moved."""
     current, rows = merge.round, rows_of(merge.old.bounds).tolist()
     held = merge.old.items[["review", "other"]].tolist()
-    places: dict[bytes, tuple] = {}
+    homes: dict[bytes, tuple] = {}
     for reviews in rounds(current.transaction, "review", np.sort(merge.old.items["review"])):
-        theirs = zip(reviews.rows, reviews.heads[["user", "business"]].tolist(), strict=True)
-        places.update(zip(reviews.keys, theirs, strict=True))
+        theirs = zip(reviews.rows, reviews.states[["user", "business"]].tolist(), strict=True)
+        homes.update(zip(reviews.keys, theirs, strict=True))
     for row, (review, other) in zip(rows, held, strict=True):
-        (stored, place), owner = places[review], current.keys[row]
+        (stored, home), owner = homes[review], current.keys[row]
         here = (owner, other) if current.kind == "user" else (other, owner)
         if stored is ABSENT:
             yield row, "holds a review that has no row"
-        elif place != here:
+        elif home != here:
             yield row, f"still holds review {stored.id}", review, here
 
 
@@ -207,18 +209,18 @@ def _outdated_votes(merge: Merge) -> Iterator[tuple]:
             yield row, f"lacks the current vote of {id}", held[1]
 
 
-def mend(findings: Sequence[Finding], transaction: Transaction) -> list[Finding]:
-    """Returns those that were mended."""
-    mendable = [finding for finding in findings if finding.mendable]
-    if passed := [finding for finding in mendable if finding.review]:
+def repair_findings(findings: Sequence[Finding], transaction: Transaction) -> list[Finding]:
+    """Returns those that were repaired."""
+    repairable = [finding for finding in findings if finding.repairable]
+    if passed := [finding for finding in repairable if finding.review]:
         keys = np.array([finding.review for finding in passed], KEY)
         changes = touching(keys)
         changes["user"], changes["business"] = zip(*(each.former for each in passed), strict=True)
         pass_on(transaction, keys, changes)
     rows = {
-        kind: np.array([f.key for f in mendable if f.kind == kind and not f.review], KEY)
+        kind: np.array([f.key for f in repairable if f.kind == kind and not f.review], KEY)
         for kind in ("user", "business")
     }
     show(transaction, users.user_step(transaction, Messages.touching(rows["user"]))[0])
     show(transaction, businesses.business_step(transaction, Messages.touching(rows["business"])))
-    return mendable
+    return repairable

@@ -22,7 +22,7 @@ MOST_INLINE_ITEMS = 32
 # reviews of the business, so those stay together.
 GROUP = {"user": "other", "business": "review"}
 
-_ByName = Callable[[np.ndarray], dict[str, np.ndarray]]  # from heads, a number for each
+_ByName = Callable[[np.ndarray], dict[str, np.ndarray]]  # from states, a number for each
 
 
 class Items(NamedTuple):
@@ -85,9 +85,9 @@ class Merge:
         return found
 
     def put(self, months: list[bytes] | None = None) -> None:
-        """Write the rows, once their heads are final."""
-        current, sizes = self.round, self.round.heads["size"]
-        current.heads[sizes == 0] = np.zeros((), current.heads.dtype)
+        """Write the rows, once their states are final."""
+        current, sizes = self.round, self.round.states["size"]
+        current.states[sizes == 0] = np.zeros((), current.states.dtype)
         inline: list[Any] = pack_items(self._layout, *self.new)
         forced, own_months = set(), [b""] * len(inline)
         for row, new in self._groups(self.spilled | (sizes > MOST_INLINE_ITEMS)):
@@ -140,7 +140,7 @@ class Merge:
     def rank(self, scores: _ByName) -> None:
         """Keep the leaderboards. A score of 0 is not listed."""
         old = scores(self.round.before)
-        for name, score in scores(self.round.heads).items():
+        for name, score in scores(self.round.states).items():
             key_of = partial(self._keys.leaderboard, name)
             moved = self.named & ((old[name] != score) | self.renewed)
             self.round.add(moved & (score != 0), "ZADD", key_of, score)
@@ -155,7 +155,7 @@ class Merge:
 
     def count(self, counters: _ByName) -> None:
         """Move the buckets' counters by what each row adds to them."""
-        before, after = counters(self.round.before), counters(self.round.heads)
+        before, after = counters(self.round.before), counters(self.round.states)
         names = list(before | after)
         changes = np.zeros((len(names), len(self.named)), np.int64)
         for change, name in zip(changes, names, strict=True):

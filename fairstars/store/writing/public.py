@@ -22,7 +22,7 @@ from fairstars.store.writing.rounds import Round, rounds
 from fairstars.store.writing.transaction import Transaction
 
 _HASHES_A_CALL = 400
-# The fields of a head that the public ones show: a count, and then thousandths.
+# The fields of a state that the public ones show: a count, and then thousandths.
 _SHOWN = {"user": ("residuals", "bias"), "business": ("reviews", "raw", "adjusted", "ranking")}
 # A bias is within 8 stars even without a bound. Negative positions count from the end.
 _DECIMALS = np.array([b"%.3f" % (n / 1000) for n in (*range(8001), *range(-8000, 0))], object)
@@ -32,7 +32,7 @@ _whole = lru_cache(4096)(b"%d".__mod__)
 
 
 class Figures(NamedTuple):
-    """Users' or businesses' heads before and after a commit, in the order of their keys."""
+    """Users' or businesses' states before and after a commit, in the order of their keys."""
 
     kind: Any
     keys: np.ndarray
@@ -44,7 +44,7 @@ class Figures(NamedTuple):
     @classmethod
     def of(cls, current: Round, rows: np.ndarray) -> "Figures":
         lists = current.key_array, current.ids, current.stamps
-        return cls(current.kind, *lists, current.before, current.heads).only(rows)
+        return cls(current.kind, *lists, current.before, current.states).only(rows)
 
     def only(self, rows: np.ndarray) -> Self:
         if rows.all():
@@ -69,14 +69,14 @@ def differ(kind: OwnerKind, before: np.ndarray, after: np.ndarray) -> np.ndarray
     return changed
 
 
-def shown(kind: OwnerKind, heads: np.ndarray) -> np.ndarray:
-    """A row of public values for each head. They are empty if it has no live review."""
+def shown(kind: OwnerKind, states: np.ndarray) -> np.ndarray:
+    """A row of public values for each state. They are empty if it has no live review."""
     count, *figures = _SHOWN[kind]
-    values = np.empty((len(heads), 1 + len(figures)), object)
-    values[:, 0] = list(map(_whole, heads[count].tolist()))
+    values = np.empty((len(states), 1 + len(figures)), object)
+    values[:, 0] = list(map(_whole, states[count].tolist()))
     for column, name in enumerate(figures, 1):
-        values[:, column] = _DECIMALS[heads[name]]
-    values[heads["reviews"] == 0] = b""
+        values[:, column] = _DECIMALS[states[name]]
+    values[states["reviews"] == 0] = b""
     return values
 
 

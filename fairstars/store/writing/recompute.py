@@ -12,7 +12,7 @@ from fairstars.store.keys import BUCKETS, Kind, OwnerKind
 from fairstars.store.layout import USER
 from fairstars.store.progress import site_totals
 from fairstars.store.stored_settings import NamedSettings, StoredSettings
-from fairstars.store.writing.arrays import KEY, read_heads
+from fairstars.store.writing.arrays import KEY, read_states
 from fairstars.store.writing.businesses import business_step
 from fairstars.store.writing.public import show
 from fairstars.store.writing.reviews import Messages
@@ -88,8 +88,8 @@ def _recompute_rows(
 def _affected_users(writer: Writer, buckets: Sequence[int], progress: Progress) -> Iterator[bytes]:
     """Most users have too few reviews for a bias under any formula, and their totals show that."""
     for page in pages(writer.database.all_rows("user", buckets), 5000):
-        heads = read_heads(USER, [row.head for _, row in page])
-        chosen = affected(writer.stored.formula, heads)
+        states = read_states(USER, [row.state for _, row in page])
+        chosen = affected(writer.stored.formula, states)
         yield from (key for key, _ in compress(page, chosen.tolist()))
         progress(len(page) - int(chosen.sum()))
 

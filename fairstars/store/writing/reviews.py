@@ -16,8 +16,8 @@ from fairstars.store.writing.arrays import (
     buckets_of,
     join,
     pack_items,
-    read_heads,
     read_items,
+    read_states,
     rows_of,
     take,
 )
@@ -79,11 +79,11 @@ def review_step(
         old = read_items(FORMER, [row.items or b"" for row in current.rows])
         theirs = take(changes, taken)
         _yield_to_rereading(current, theirs)
-        formers, bounds, stale[taken] = merge_reviews(current.heads, *old, theirs, current.starts)
+        formers, bounds, stale[taken] = merge_reviews(current.states, *old, theirs, current.starts)
         judge(current)
         current.put(pack_items(FORMER, formers, bounds))
         done = current.commit()
-        parts.append(contributions(current, done & (current.heads["business"] != b"")))
+        parts.append(contributions(current, done & (current.states["business"] != b"")))
         if len(formers):
             rows = rows_of(bounds)
             parts.append(_removals(current, rows[done[rows]], take(formers, done[rows])))
@@ -92,42 +92,42 @@ def review_step(
 
 def _yield_to_rereading(current: Round, changes: np.ndarray) -> None:
     """A later generation's reading of the very same record stands, even if it is dated earlier."""
-    rows, heads = rows_of(current.starts), current.heads
-    generations = heads["generation"][rows]
+    rows, states = rows_of(current.starts), current.states
+    generations = states["generation"][rows]
     if (reread := (changes["generation"] > generations) & (generations > 0)).any():
         ours, theirs = (
             np.ascontiguousarray(versions).view(np.uint8).reshape(len(rows), -1)[:, RECORD_PART]
-            for versions in (heads["version"][rows], changes["version"])
+            for versions in (states["version"][rows], changes["version"])
         )
-        heads["version"][rows[reread & (ours == theirs).all(axis=1)]] = b""
+        states["version"][rows[reread & (ours == theirs).all(axis=1)]] = b""
 
 
 def judge(current: Round) -> None:
     """Set `hidden`. A verdict on fewer decisions than the stored one is a late writer's."""
-    heads, transaction = current.heads, current.transaction
-    subjects = np.stack((current.key_array, heads["user"], heads["business"]))
+    states, transaction = current.states, current.transaction
+    subjects = np.stack((current.key_array, states["user"], states["business"]))
     if transaction.repairing:
-        heads["hidden"] = heads["decisions"] = 0
+        states["hidden"] = states["decisions"] = 0
     if not (decisions := transaction.decisions.of(subjects.ravel())):
         return
-    decided = np.isin(subjects, list(decisions)).any(axis=0) & (heads["business"] != b"")
+    decided = np.isin(subjects, list(decisions)).any(axis=0) & (states["business"] != b"")
     for row in decided.nonzero()[0]:
         theirs = (each for key in subjects[:, row].tolist() for each in decisions.get(key, ()))
-        hidden, count = verdict(theirs, int(heads["written"][row]))
-        if count >= heads["decisions"][row]:
-            heads["hidden"][row], heads["decisions"][row] = hidden, count
+        hidden, count = verdict(theirs, int(states["written"][row]))
+        if count >= states["decisions"][row]:
+            states["hidden"][row], states["decisions"][row] = hidden, count
 
 
 def contributions(current: Round, rows: np.ndarray) -> Standing:
-    heads = take(current.heads, rows)
-    items = blank(BUSINESS_ITEM, len(heads))
+    states = take(current.states, rows)
+    items = blank(BUSINESS_ITEM, len(states))
     items["review"], items["revision"] = current.key_array[rows], current.revisions[rows]
-    items["other"] = heads["business"]
+    items["other"] = states["business"]
     for name in ("written", "stars", "residual", "consensus", "hidden"):
-        items[name] = heads[name]
-    figures = (heads[n].astype(np.int64) for n in ("helpfulness", "helpful_votes", "total_votes"))
+        items[name] = states[name]
+    figures = (states[n].astype(np.int64) for n in ("helpfulness", "helpful_votes", "total_votes"))
     items["usefulness"] = usefulness(*figures)
-    return Standing(heads["user"].copy(), items)
+    return Standing(states["user"].copy(), items)
 
 
 def _removals(current: Round, rows: np.ndarray, formers: np.ndarray) -> Standing:
@@ -157,8 +157,8 @@ def read_versions(session: Session, keys: np.ndarray) -> np.ndarray:
         for at in range(start, end, MESSAGES_A_CALL):
             page = packed.rows(at, min(at + MESSAGES_A_CALL, end))
             calls.append((session.primaries[bucket], ("HMGET", table, page)))
-    heads = [decode_row(row).head if row else b"" for page in session.send(calls) for row in page]
-    return read_heads(REVIEW, heads)["version"][order.argsort()]
+    states = [decode_row(row).state if row else b"" for page in session.send(calls) for row in page]
+    return read_states(REVIEW, states)["version"][order.argsort()]
 
 
 def touching(keys: np.ndarray) -> np.ndarray:

@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 
 from fairstars.store.keys import Kind
-from fairstars.store.layout import ABSENT, HEADS, STAMP_BYTES, Row, decode_row
+from fairstars.store.layout import ABSENT, STAMP_BYTES, STATES, Row, decode_row
 from fairstars.store.session import Packed
 from fairstars.store.writing.arguments import Columns
 from fairstars.store.writing.arrays import (
     STAMP,
     as_strings,
     buckets_of,
-    read_heads,
+    read_states,
     revisions_of,
     take,
 )
@@ -37,7 +37,7 @@ class Round:
     """The rows that some messages are for.
 
     `taken` gives the messages' positions, and row r has those from `starts[r]` to `starts[r + 1]`.
-    `heads` starts as a copy of `before`, for the step to change.
+    `states` starts as a copy of `before`, for the step to change.
     """
 
     def __init__(
@@ -62,8 +62,8 @@ class Round:
         self.revisions = revisions_of(self.stamps)
         named = transaction.ids.get
         self.ids = [row.id or named(key, "") for key, row in zip(self.keys, self.rows, strict=True)]
-        self.before = read_heads(HEADS[kind], [row.head for row in self.rows])
-        self.heads = take(self.before, np.arange(len(values)))
+        self.before = read_states(STATES[kind], [row.state for row in self.rows])
+        self.states = take(self.before, np.arange(len(values)))
 
         self.commands = Commit(transaction)
         self.again = taken[:0]
@@ -88,14 +88,14 @@ class Round:
     ) -> None:
         """Write each row that has changed, or whose position is in `forced`. Empty rows go."""
         stamp = max(self.transaction.now, int(self.revisions.max()) + 1)
-        heads = as_strings(self.heads)
-        fields = self.ids, heads.tolist(), items, months or repeat(b""), *self._owner_ids()
+        states = as_strings(self.states)
+        fields = self.ids, states.tolist(), items, months or repeat(b""), *self._owner_ids()
         values = list(map(_encode, map(Row, repeat(stamp), *fields)))
 
-        written, stored = heads != b"", self.revisions > 0
+        written, stored = states != b"", self.revisions > 0
         removed = stored & ~written
         if not self.transaction.repairing:
-            alike = written & (heads == as_strings(self.before))
+            alike = written & (states == as_strings(self.before))
             alike[list(forced)] = False
             old = self._values
             written[alike] = [
@@ -120,7 +120,7 @@ class Round:
         owners = (self.before[kind][stored].tolist() for kind in ("business", "user"))
         for at, business, user in zip(stored.tolist(), *owners, strict=True):
             ids[business], ids[user] = self.rows[at].business_id, self.rows[at].user_id
-        return [map(ids.get, self.heads[k].tolist(), repeat("")) for k in ("business", "user")]
+        return [map(ids.get, self.states[k].tolist(), repeat("")) for k in ("business", "user")]
 
     def add(
         self, rows: np.ndarray, command: str, key_of: Callable[[int], str], *columns: Any

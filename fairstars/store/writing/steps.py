@@ -34,11 +34,11 @@ def apply(transaction: Transaction, changes: Changes) -> list[int | None]:
     if len(changes.keys):
         # Redis may have lost what was last announced of a business that an event names.
         transaction.ids, transaction.announced = dict(changes.ids), changes.ids
-        heads = changes.heads
-        heads["generation"] = transaction.generation * (heads["generation"] > 0)
-        stale, users = pass_on(transaction, changes.keys, heads)
-        stale &= heads["generation"] > 0  # Vote counts are no version of a review.
-        biases = np.where(stale, np.array(None), _biases(heads["user"], users)).tolist()
+        states = changes.states
+        states["generation"] = transaction.generation * (states["generation"] > 0)
+        stale, users = pass_on(transaction, changes.keys, states)
+        stale &= states["generation"] > 0  # Vote counts are no version of a review.
+        biases = np.where(stale, np.array(None), _biases(states["user"], users)).tolist()
     if decided := [decision for _, decision in changes.decisions]:
         transaction.cause = "moderation"
         for keys in covered_reviews(transaction, decided):

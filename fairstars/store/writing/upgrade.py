@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from fairstars.errors import FairstarsError, RuleMismatch
+from fairstars.errors import FairstarsError, SettingsMismatch
 from fairstars.identities import canonical_user
 from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
@@ -59,7 +59,7 @@ def begin_upgrade(database: Database, settings: RatingSettings) -> None:
             )
         on_starter = database.settings.model is None and old.rule.model == STARTER_MODEL
         if not (on_starter or old.rule.model == settings.model):
-            raise RuleMismatch(
+            raise SettingsMismatch(
                 f"the ratings in Redis use model {old.rule.model}, but this process has "
                 f"{settings.model}. Upgrade with the store's model, and rescore afterwards."
             )
@@ -127,7 +127,7 @@ def _copy(writer: Writer, old: Format1, began: bytes, progress: Progress) -> Non
 
 
 def _store(reviews: Sequence[OldReview], transaction: Transaction) -> None:
-    heads = blank(REVIEW, len(reviews))
+    states = blank(REVIEW, len(reviews))
     columns = dict(zip(OldReview._fields, zip(*reviews, strict=True), strict=True))
     # Format 1 took an e-mail address in a live event as it came, and set no limit on a time.
     columns["user_id"] = tuple(map(canonical_user, columns["user_id"]))
@@ -137,8 +137,8 @@ def _store(reviews: Sequence[OldReview], transaction: Transaction) -> None:
     for kind in ("review", "user", "business"):
         keys[kind] = row_keys(kind, columns[f"{kind}_id"])
         transaction.ids.update(zip(keys[kind], columns[f"{kind}_id"], strict=True))
-    heads["user"], heads["business"] = keys["user"], keys["business"]
+    states["user"], states["business"] = keys["user"], keys["business"]
     for name in ("version", "generation", "stars", "residual", "helpfulness"):
-        heads[name] = columns[name]
-    heads["written"] = [event_time(r.version) * 1000 if r.business_id else 0 for r in reviews]
-    pass_on(transaction, np.array(keys["review"], KEY), heads)
+        states[name] = columns[name]
+    states["written"] = [event_time(r.version) * 1000 if r.business_id else 0 for r in reviews]
+    pass_on(transaction, np.array(keys["review"], KEY), states)

@@ -27,7 +27,7 @@ def user_step(
     """
     figures, sent_on = [], []
     for current, ordered in merges(transaction, "user", messages):
-        merge, before, after = Merge(current, ordered, sweeping), current.before, current.heads
+        merge, before, after = Merge(current, ordered, sweeping), current.before, current.states
         items, rows = merge.new.items, rows_of(merge.new.bounds)
         was_repeat = items["repeat"].copy()
         total(merge)
@@ -53,32 +53,32 @@ def user_step(
 
 def total(merge: Merge) -> None:
     current = merge.round
-    total_users(current.transaction.formula, current.heads, merge.complete, *merge.old, *merge.new)
+    total_users(current.transaction.formula, current.states, merge.complete, *merge.old, *merge.new)
 
 
-def affected(formula: Formula, heads: np.ndarray) -> np.ndarray:
+def affected(formula: Formula, states: np.ndarray) -> np.ndarray:
     """Which users a new formula may change: by their bias, or by whether their repeats count."""
-    after, no_items = heads.copy(), read_items(USER_ITEM, [b""] * len(heads))
-    total_users(formula, after, np.zeros(len(heads), bool), *no_items, *no_items)
-    return (as_strings(after) != as_strings(heads)) | (heads["reviews"] > heads["businesses"])
+    after, no_items = states.copy(), read_items(USER_ITEM, [b""] * len(states))
+    total_users(formula, after, np.zeros(len(states), bool), *no_items, *no_items)
+    return (as_strings(after) != as_strings(states)) | (states["reviews"] > states["businesses"])
 
 
-def leaderboards(heads: np.ndarray) -> dict[str, np.ndarray]:
-    bias, count = heads["bias"].astype(np.int64), heads["residuals"].astype(np.int64)
+def leaderboards(states: np.ndarray) -> dict[str, np.ndarray]:
+    bias, count = states["bias"].astype(np.int64), states["residuals"].astype(np.int64)
     return {"harsh": leader_score(-bias, count), "generous": leader_score(bias, count)}
 
 
-def counters(heads: np.ndarray) -> dict[str, np.ndarray]:
+def counters(states: np.ndarray) -> dict[str, np.ndarray]:
     """What each user adds to each counter."""
-    tenths, read = (heads["bias"] + 50) // 100, heads["residuals"] > 0
+    tenths, read = (states["bias"] + 50) // 100, states["residuals"] > 0
     histogram = {f"bias:{n}": read & (tenths == n) for n in set(tenths[read].tolist())}
-    return {"users": heads["reviews"] > 0} | histogram
+    return {"users": states["reviews"] > 0} | histogram
 
 
 def onward(current: Round, items: np.ndarray, rows: np.ndarray) -> Messages:
     """Turn items of the users in `rows` into messages for their businesses."""
     businesses = items["other"].copy()
     items["other"], items["sequence"] = current.key_array[rows], current.revisions[rows]
-    items["bias"] = current.heads["applied"][rows]
+    items["bias"] = current.states["applied"][rows]
     items["repeat"] &= current.transaction.formula.one_vote
     return Messages(businesses, items)

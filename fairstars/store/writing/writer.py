@@ -46,7 +46,7 @@ class _View(NamedTuple):
 
 
 class Writer:
-    """Every method may raise Unavailable or RuleMismatch, and is safe to repeat.
+    """Every method may raise Unavailable or SettingsMismatch, and is safe to repeat.
 
     Threads may share one.
     """
@@ -139,8 +139,8 @@ class Writer:
             standing = read_versions(session, keys)
         found, at = set(), 0
         for changes, biases, reached in writes:
-            versions, newest = changes.heads["version"], standing[at : (at := at + len(biases))]
-            replaced = (newest > versions) & (changes.heads["generation"] > 0)
+            versions, newest = changes.states["version"], standing[at : (at := at + len(biases))]
+            replaced = (newest > versions) & (changes.states["generation"] > 0)
             for row in replaced.nonzero()[0].tolist():
                 partition, offset = position(versions[row : row + 1].tobytes())
                 if biases[row] is not None or offset < reached.get(partition, 0):

@@ -15,7 +15,7 @@ MONTHS = 4096  # more than there are from 1970 to 2199
 @exact_kernel
 def rate_businesses(
     formula: Formula,
-    heads: np.ndarray,
+    states: np.ndarray,
     complete: np.ndarray,
     old: np.ndarray,
     old_bounds: np.ndarray,
@@ -25,57 +25,57 @@ def rate_businesses(
     month_bounds: np.ndarray,
     accepted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Update `heads`, and return the new months with their bounds.
+    """Update `states`, and return the new months with their bounds.
 
     A `complete` row is summed anew; any other has only the items that may have changed.
     `accepted` is sorted, and holds row * MONTHS + month.
     """
     room = len(old_months) + len(old) + len(new) + 1
     months, ends = np.zeros(room, old_months.dtype), np.zeros_like(bounds)
-    for row in range(len(heads)):
-        head, own, count = heads[row], months[ends[row] :], 0
+    for row in range(len(states)):
+        state, own, count = states[row], months[ends[row] :], 0
         if complete[row]:
-            _clear(head)
+            _clear(state)
         else:
             for month in old_months[month_bounds[row] : month_bounds[row + 1]]:
                 own[count], count = month, count + 1
             for item in old[old_bounds[row] : old_bounds[row + 1]]:
-                count = _count(head, own, count, item, -1)
+                count = _count(state, own, count, item, -1)
         for item in new[bounds[row] : bounds[row + 1]]:
-            count = _count(head, own, count, item, 1)
+            count = _count(state, own, count, item, 1)
         count = _keep_voted(own, count)
         for month in own[:count]:
             at = np.searchsorted(accepted, row * MONTHS + month.month)
             month.accepted = at < len(accepted) and accepted[at] == row * MONTHS + month.month
-        _rate(formula, head, own[:count])
+        _rate(formula, state, own[:count])
         ends[row + 1] = ends[row] + count
     return months[: ends[-1]], ends
 
 
 @register_jitable
-def _clear(head: Any) -> None:
-    head.size = head.reviews = head.star_sum = head.residuals = head.residual_sum = 0
-    head.harsh = head.generous = 0
+def _clear(state: Any) -> None:
+    state.size = state.reviews = state.star_sum = state.residuals = state.residual_sum = 0
+    state.harsh = state.generous = 0
     for star in range(5):
-        head.histogram[star] = 0
+        state.histogram[star] = 0
 
 
 @register_jitable
-def _count(head: Any, months: np.ndarray, count: int, item: Any, sign: int) -> int:
+def _count(state: Any, months: np.ndarray, count: int, item: Any, sign: int) -> int:
     """`months` begins with `count` in order, and its last is blank. Returns their new count."""
-    head.size += sign
+    state.size += sign
     if item.hidden:
         return count
-    head.reviews += sign
-    head.star_sum += sign * item.stars
-    head.histogram[min(max(star_of(item.stars), 1), 5) - 1] += sign
+    state.reviews += sign
+    state.star_sum += sign * item.stars
+    state.histogram[min(max(star_of(item.stars), 1), 5) - 1] += sign
     if item.residual != NO_RESIDUAL:
-        head.residuals += sign
-        head.residual_sum += sign * item.residual
+        state.residuals += sign
+        state.residual_sum += sign * item.residual
     if item.repeat:
         return count
-    head.harsh += sign if item.bias < 0 else 0
-    head.generous += sign if item.bias > 0 else 0
+    state.harsh += sign if item.bias < 0 else 0
+    state.generous += sign if item.bias > 0 else 0
     number, at = month_of(item.written), count
     while at > 0 and months[at - 1].month >= number:
         at -= 1
@@ -98,11 +98,11 @@ def _keep_voted(months: np.ndarray, count: int) -> int:
 
 
 @register_jitable
-def _rate(formula: Formula, head: Any, months: Any) -> None:
-    head.raw = nearest(head.star_sum / head.reviews) if head.reviews else 0
+def _rate(formula: Formula, state: Any, months: Any) -> None:
+    state.raw = nearest(state.star_sum / state.reviews) if state.reviews else 0
     if len(months):
         weigh(formula, months)
         adjusted, ranking = rate(formula, months)
-        head.adjusted, head.ranking = nearest(adjusted), nearest(ranking)
+        state.adjusted, state.ranking = nearest(adjusted), nearest(ranking)
     else:  # Either it has no review, or the vote beside a repeat is still on its way.
-        head.adjusted = head.ranking = head.raw
+        state.adjusted = state.ranking = state.raw

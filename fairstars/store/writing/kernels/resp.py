@@ -50,8 +50,8 @@ def _digits(number: int) -> int:
 @register_jitable
 def _number(out: np.ndarray, at: int, number: int) -> int:
     end = at + _digits(number)
-    for place in range(end - 1, at - 1, -1):
-        out[place], number = ord("0") + number % 10, number // 10
+    for digit in range(end - 1, at - 1, -1):
+        out[digit], number = ord("0") + number % 10, number // 10
     return _end_line(out, end)
 
 

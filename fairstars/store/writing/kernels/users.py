@@ -12,27 +12,27 @@ from fairstars.text.compiled import exact_kernel
 @exact_kernel
 def total_users(
     formula: Formula,
-    heads: np.ndarray,
+    states: np.ndarray,
     complete: np.ndarray,
     old: np.ndarray,
     old_bounds: np.ndarray,
     new: np.ndarray,
     bounds: np.ndarray,
 ) -> None:
-    """Update `heads`, and `repeat` in `new`.
+    """Update `states`, and `repeat` in `new`.
 
     A row that is not `complete` has only the items of some businesses, and all of those.
     """
-    for row in range(len(heads)):
-        head, items = heads[row], new[bounds[row] : bounds[row + 1]]
+    for row in range(len(states)):
+        state, items = states[row], new[bounds[row] : bounds[row + 1]]
         if complete[row]:
-            head.size = head.reviews = head.businesses = head.residuals = head.residual_sum = 0
+            state.size = state.reviews = state.businesses = state.residuals = state.residual_sum = 0
         else:
-            _count(head, old[old_bounds[row] : old_bounds[row + 1]], -1)
+            _count(state, old[old_bounds[row] : old_bounds[row + 1]], -1)
         _choose_votes(items)
-        _count(head, items, 1)
-        exact = bias(formula, head.residual_sum, head.residuals, head.businesses)
-        head.bias, head.applied = nearest(exact), applied(exact)
+        _count(state, items, 1)
+        exact = bias(formula, state.residual_sum, state.residuals, state.businesses)
+        state.bias, state.applied = nearest(exact), applied(exact)
 
 
 @register_jitable
@@ -52,12 +52,12 @@ def _choose_votes(items: np.ndarray) -> None:
 
 
 @register_jitable
-def _count(head: Any, items: np.ndarray, sign: int) -> None:
+def _count(state: Any, items: np.ndarray, sign: int) -> None:
     for item in items:
-        head.size += sign
+        state.size += sign
         if not item.hidden:
-            head.reviews += sign
-            head.businesses += 0 if item.repeat else sign
+            state.reviews += sign
+            state.businesses += 0 if item.repeat else sign
             if item.residual != NO_RESIDUAL:
-                head.residuals += sign
-                head.residual_sum += sign * item.residual
+                state.residuals += sign
+                state.residual_sum += sign * item.residual
