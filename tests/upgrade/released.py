@@ -16,6 +16,7 @@ from pathlib import Path
 from kafka import TopicPartition
 from kafka.structs import OffsetAndMetadata
 
+from fairstars import Model, Review
 from fairstars.kafka.raw_io import Outgoing, open_consumer, write_records
 from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars.store.database import Database
@@ -26,6 +27,22 @@ from tests.rigs.worker import environment, eventually
 
 SENT_MS = 1_760_000_000_000
 ADDRESS = "Pat@example.com"
+
+
+_STARS = Path(__file__).with_name("format_1_stars.json")
+
+
+def released_stars(text):
+    """What that release's starter model predicted for a text of these events."""
+    return json.loads(_STARS.read_text())[text or ""]
+
+
+def _record_stars(events, checkout):
+    starter = Model.load(Path(checkout, "fairstars/model/starter"))
+    texts = sorted({event.get("text") or "" for event in events})
+    scores = starter.score([Review("r", "b", 3, text=text) for text in texts])
+    stars = {text: score.predicted_stars for text, score in zip(texts, scores, strict=True)}
+    _STARS.write_text(json.dumps(stars, indent=1) + "\n")
 
 
 def _file(settings):
@@ -83,6 +100,7 @@ def _record(settings, checkout):
     # This one is dated ahead of its record.
     events += [review | {"created_at": 4e9, "backfill": True} for review in reviews(1, first=400)]
     _publish(settings, events)
+    _record_stars(events, checkout)
     command = [sys.executable, "-m", "fairstars_app", "worker"]
     env = environment(settings) | {"PYTHONPATH": checkout}
     with (

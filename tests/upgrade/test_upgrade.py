@@ -15,7 +15,7 @@ from fairstars.ratings import Rated, written_at
 from fairstars.store.database import Database
 from tests.rigs.reviews import assert_ratings, live, produce, reviews, starter
 from tests.rigs.worker import Worker, fairstars
-from tests.upgrade.released import ADDRESS, restore
+from tests.upgrade.released import ADDRESS, released_stars, restore
 
 LOST = "Redis has lost writes; replaying them"
 
@@ -50,13 +50,13 @@ def plain_figures(ratings):
 
 
 def rated(events, expired=()):
-    """Of an expired record, format 1 knew only its version's time, and no anonymous residual."""
+    """An expired record keeps format 1's residual, if it has a user, and its version's time."""
     for review in live(events):
         review.user_id = review.user_id and canonical_user(review.user_id)
         [score] = starter().score([review])
         if review.review_id in expired:
             review.created_at, score.consensus = review.updated_at or review.created_at, 0
-            score.predicted_stars = score.predicted_stars if review.user_id else None
+            score.predicted_stars = released_stars(review.text) if review.user_id else None
         yield Rated.of(score, written_at(review))
 
 
