@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from fairstars import Client
-from fairstars.kafka.topics import ensure_topics
+from fairstars.kafka.topics import ensure_topics, open_topics
 from fairstars_app.cli import main
 from tests.rigs.reviews import assert_exact, history, produce, records_of, reviews
 from tests.rigs.secure_kafka import PASSWORD, secure_kafka
@@ -70,7 +70,8 @@ def test_the_least_rights_on_existing_topics(cluster, settings):
     assert len(records_of(owner, settings.dead_topic)) == 1
     assert set(cluster.admin.list_topics()) - before <= {"__consumer_offsets"}
 
-    cluster.admin.create_topics({settings.feed_topic: {"num_partitions": 1}})
+    with open_topics(owner) as topics:
+        assert not topics.ensure_feed()
     cluster.allow("limited", "WRITE", "TOPIC", settings.feed_topic)
     with Worker(limited) as worker:
         worker.ready()

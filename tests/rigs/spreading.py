@@ -19,5 +19,6 @@ def wait(*_):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     with Processes(2) as processes:
         processes.map(wait, range(2))

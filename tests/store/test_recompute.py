@@ -65,4 +65,5 @@ def test_a_pass_is_spared_unless_an_unfinished_change_needs_it(settings):
     users, businesses = 7, 8
     assert rows_recomputed(writer := change(started(settings), m=9.0)) == businesses
     assert rows_recomputed(writer := change(writer, k=1.0)) == users
-    assert rows_recomputed(change(change(writer, k=20.0), m=2.0)) == users + businesses
+    swept = users + 70  # Between two passes, users carry their reviews to the businesses.
+    assert rows_recomputed(change(change(writer, k=20.0), m=2.0)) == users + swept + businesses
