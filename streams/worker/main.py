@@ -38,7 +38,7 @@ from streams.worker.transport import BatchApp
 log = logging.getLogger(__name__)
 
 _BEHIND = 5000  # records of lag at which the sweep makes way
-_CALM = 5  # seconds with no write
+_CALM = 5  # seconds
 _WATCH_SECONDS = 0.25
 _DRAIN_SECONDS, _SWEEP_SECONDS, _EXIT_SECONDS = 4, 2, 9
 
@@ -98,7 +98,7 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
         in_background(backlog.run)
 
         def rows_are_moving() -> bool:
-            lately = time.monotonic() < max(writer.busy_at, backlog.seen_at) + _CALM
+            lately = time.monotonic() < backlog.seen_at + _CALM
             return bool(backlog) or (maintenance.has_work and lately)
 
         users = UserSweep(writer, rows_are_moving)
