@@ -83,6 +83,8 @@ class Processes:
         try:
             reported = self._done.get_obj().value
             waiting = futures = [self._pool.submit(job, share, _advance) for share in shares]
+            # The pool watches a new process only from its next wake-up, and would miss its death.
+            self._pool.submit(int)
             while waiting:
                 ended, running = wait(waiting, _POLL_SECONDS, FIRST_EXCEPTION)
                 waiting = list(running)

@@ -117,6 +117,8 @@ def test_the_feed_shows_earlier_reviews_after_an_erasure(page, system):
 def test_holding_the_feed_holds_only_its_rows(page, system, hold):
     system.settle(review(f"before-{hold}", f"before-{hold}", "cat"))
     visit(page, system.http)
+    # A banner that came late would move the rows from under the pointer.
+    page.locator("#status").evaluate("status => status.style.display = 'none'")
     feed = card(page, "Just scored")
     newest = ids_in(feed).first
     expect(newest).to_have_text(f"before-{hold}")
