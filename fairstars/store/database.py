@@ -99,9 +99,9 @@ class Database:
                     cursor, fields = self.ask(command, key, cursor, "COUNT", PAGE)
                     yield key, dict(fields)
 
-    def all_keys(self, kind: Kind) -> Iterator[bytes]:
+    def all_keys(self, kind: Kind, buckets: Iterable[int] = BUCKETS) -> Iterator[bytes]:
         """The key of every row of a table. One may come twice."""
-        for _, fields in self.scan(self.keys.table(kind, bucket) for bucket in BUCKETS):
+        for _, fields in self.scan(self.keys.table(kind, bucket) for bucket in buckets):
             yield from fields
 
     def all_rows(self, kind: Kind, buckets: Iterable[int] = BUCKETS) -> Iterator[tuple[bytes, Row]]:

@@ -13,7 +13,7 @@ from fairstars.store.progress import counters
 from fairstars.store.writing import businesses, users
 from fairstars.store.writing.arrays import read_states
 from fairstars.store.writing.findings import Finding, check_owners, check_reviews, repair_findings
-from fairstars.store.writing.recompute import Progress, keys_in, recompute
+from fairstars.store.writing.recompute import Progress, recompute
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Writer
 
@@ -73,7 +73,7 @@ class Audit:
             check = partial(check_owners, kind)
         if what == "orphans" and kind != "review":
             return list(self._examine(check, self._orphans(kind)))
-        return list(self._examine(check, keys_in(self._database, kind, buckets)))
+        return list(self._examine(check, self._database.all_keys(kind, buckets)))
 
     def _orphans(self, kind: OwnerKind) -> Iterator[bytes]:
         for page in pages(self._shown_ids(kind), 10_000):

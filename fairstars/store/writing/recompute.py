@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 from msgspec.structs import replace
 
-from fairstars.store.database import Database, pages
-from fairstars.store.keys import BUCKETS, Kind, OwnerKind
+from fairstars.store.database import pages
+from fairstars.store.keys import BUCKETS, OwnerKind
 from fairstars.store.layout import USER
 from fairstars.store.progress import site_totals
 from fairstars.store.stored_settings import NamedSettings, StoredSettings
@@ -79,7 +79,7 @@ def _recompute_rows(
     if kind == "user" and not everything:
         keys = _affected_users(writer, buckets, progress)
     else:
-        keys = keys_in(writer.database, kind, buckets)
+        keys = writer.database.all_keys(kind, buckets)
     for page in pages(keys, 5000):
         writer.run("settings", partial(_recompute, kind, page, everything))
         progress(len(page))
@@ -92,12 +92,6 @@ def _affected_users(writer: Writer, buckets: Sequence[int], progress: Progress) 
         chosen = affected(writer.stored.formula, states)
         yield from (key for key, _ in compress(page, chosen.tolist()))
         progress(len(page) - int(chosen.sum()))
-
-
-def keys_in(database: Database, kind: Kind, buckets: Sequence[int]) -> Iterator[bytes]:
-    """The key of every row in these buckets. One may come twice."""
-    for _, fields in database.scan(database.keys.table(kind, bucket) for bucket in buckets):
-        yield from fields
 
 
 def _recompute(
