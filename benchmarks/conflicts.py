@@ -12,17 +12,17 @@ def conflict_share(logs: str) -> float:
 
 
 def main() -> None:
-    from fairstars.store.writing.commit import Commit
+    from fairstars.store.writing.transaction import Transaction
     from fairstars_app import cli
 
-    send = Commit.send
+    commit = Transaction.commit
 
-    def counted(commit: Commit, calls: Any) -> list[Any]:
-        if replies := send(commit, calls):
+    def counted(transaction: Transaction, calls: Any) -> list[Any]:
+        if replies := commit(transaction, calls):
             os.write(2, b"commits %d, conflicts %d\n" % (len(replies), replies.count(b"conflict")))
         return replies
 
-    with patch.object(Commit, "send", counted):
+    with patch.object(Transaction, "commit", counted):
         cli.main()
 
 

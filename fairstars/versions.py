@@ -13,7 +13,6 @@ from fairstars.events import END_OF_TIME, Event
 VERSION_HEADER = "fairstars-version"
 
 TIME_BYTES = 7  # A version begins with the time that its event states, in microseconds.
-RECORD_PART = slice(TIME_BYTES, None)
 
 _BYTES = 21
 _LAST_MILLISECOND = int(END_OF_TIME * 1000)

@@ -1,18 +1,15 @@
 """What "most helpful" means: readers' votes, the prediction, and criticism's share of the top."""
 
-from typing import Any
-
 # The prediction counts as this many readers' votes. docs/queries.md has the evidence.
 PREDICTION_VOTES = 8
 JUDGED = 1 << 14  # a flag above the greatest share, which still fits an item's 16 bits
 CRITICAL_STARS = 3  # or fewer
 
 
-def usefulness(predicted: Any, helpful_votes: Any, total_votes: Any) -> Any:
+def usefulness(predicted: int, helpful_votes: int, total_votes: int) -> int:
     """The expected share of helpful votes, in ten-thousandths as `predicted` is.
 
     JUDGED is added once the votes weigh as much as the prediction, or most are against the review.
-    It takes whole numbers, or arrays of them.
     """
     votes = total_votes + PREDICTION_VOTES
     share = (10_000 * helpful_votes + PREDICTION_VOTES * predicted + votes // 2) // votes

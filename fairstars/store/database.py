@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from redis.crc import key_slot
+
 from fairstars.settings import Settings
 from fairstars.store.connection import connect, is_cluster, redis_errors
 from fairstars.store.keys import BUCKETS, SLOTS_A_BUCKET, Keys, Kind, OwnerKind, bucket_of
@@ -65,6 +67,13 @@ class Database:
         if not self.is_cluster:
             return self.redis
         return self.redis.get_redis_connection(self.redis.nodes_manager.get_node_from_slot(slot))
+
+    def primaries_of(self, keys: Iterable[bytes]) -> list[Any]:
+        """The same for many keys of a Cluster."""
+        nodes = list(map(self.redis.nodes_manager.get_node_from_slot, map(key_slot, keys)))
+        distinct = {id(node): node for node in nodes}
+        clients = {at: self.redis.get_redis_connection(node) for at, node in distinct.items()}
+        return [clients[id(node)] for node in nodes]
 
     def primaries(self) -> list[Any]:
         """A client for each server that holds data."""

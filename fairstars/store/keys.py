@@ -56,7 +56,7 @@ class Keys:
     def public(self, kind: OwnerKind, id: str) -> str:
         return id.join(self.public_around(kind))
 
-    def public_around(self, kind: OwnerKind) -> tuple[str, str]:
+    def public_around(self, kind: Kind) -> tuple[str, str]:
         """What stands before and after the id."""
         return f"{self.prefix}:{kind}:{{", "}"
 

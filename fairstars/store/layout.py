@@ -40,7 +40,6 @@ class Row(Struct, array_like=True, omit_defaults=True, gc=False):
     user_id: str = ""
 
 
-STAMP_BYTES = 10  # the array's header, and the stamp
 ABSENT = Row()
 decode_row = msgspec.msgpack.Decoder(Row).decode
 
@@ -159,6 +158,13 @@ FORMER, MONTH = Layout(Former), Layout(Month)
 BUSINESS_ITEM, USER_ITEM = Layout(Contribution), Layout(Contribution, until="bias")
 STATES: dict[str, Layout[Any]] = {"review": REVIEW, "user": USER, "business": BUSINESS}
 ITEMS: dict[str, Layout[Any]] = {"review": FORMER, "user": USER_ITEM, "business": BUSINESS_ITEM}
-PUBLIC_FIELDS = {"user": ("count", "bias"), "business": ("count", "raw", "adjusted", "ranking")}
+PUBLIC_FIELDS: dict[str, tuple[str, ...]] = {
+    "user": ("count", "bias"),
+    "business": ("count", "raw", "adjusted", "ranking"),
+}
+LEADERBOARDS: dict[str, tuple[str, ...]] = {
+    "user": ("harsh", "generous"),
+    "business": ("top", "moved"),
+}
 # A large business's sorted sets of its reviews, and the field that each is ordered by.
 INDEXES = {"by-helpfulness": "usefulness", "by-date": "written"}

@@ -1,6 +1,6 @@
 """How leaderboards and indexes order their members, each by one number that a double can hold.
 
-The functions take numbers or NumPy arrays alike.
+Those of an index take numbers or NumPy arrays alike.
 """
 
 from typing import Any
@@ -11,9 +11,11 @@ TIER, _VALUE = 1 << 48, 1 << 32
 STAR = 1 << 44
 
 
-def leader_score(value: Any, count: Any) -> Any:
+def leader_score(value: int, count: int) -> int:
     """By tier, then by `value` in thousandths, then by count. 0 means not listed."""
-    tier = sum(count >= least for least in TIERS[1:])
+    tier = 0
+    for least in TIERS[1:]:
+        tier += count >= least
     return (value > 0) * (tier * TIER + value * _VALUE + count)
 
 

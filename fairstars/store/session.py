@@ -2,10 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.resources import files
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 from hiredis import pack_command
 from redis.crc import key_slot
@@ -15,51 +15,22 @@ from fairstars.store.connection import redis_errors
 from fairstars.store.database import Database
 
 Command = tuple[Any, ...]
-Call = tuple[Any, Command]  # a primary's client, and what to send it
+# A primary's client, and what to send it: a command, or one in the wire format.
+Call = tuple[Any, Command | memoryview]
 
 _SOURCES = {
     file.name.removesuffix(".lua"): file.read_bytes()
     for file in (files(__package__) / "lua").iterdir()
 }
-_DIGESTS = {
+DIGESTS = {
     name: hashlib.sha1(source, usedforsecurity=False).hexdigest()
     for name, source in _SOURCES.items()
 }
 
 
-class Packed(NamedTuple):
-    """Arguments that are in the wire format already. A command may end with some of these."""
-
-    arguments: int
-    data: bytes | memoryview
-
-    @classmethod
-    def of(cls, *arguments: Any) -> Self:
-        data = pack_command(arguments)
-        return cls(len(arguments), data[data.index(b"\n") + 1 :])
-
-
-def _on_the_wire(commands: Iterable[Command]) -> bytes:
-    parts: list[bytes | memoryview] = []
-    for command in commands:
-        plain = len(command)
-        while type(command[plain - 1]) is Packed:
-            plain -= 1
-        if plain == len(command):
-            parts.append(pack_command(command))
-        else:
-            head, count, at = pack_command(command[:plain]), plain, len(parts)
-            parts += b"", head[head.index(b"\n") + 1 :]
-            for arguments, data in command[plain:]:
-                count += arguments
-                parts.append(data)
-            parts[at] = b"*%d\r\n" % count
-    return b"".join(parts)
-
-
 def script(name: str, keys: Sequence[Any], *arguments: Any) -> Command:
     """A call of lua/NAME.lua."""
-    return "EVALSHA", _DIGESTS[name], len(keys), *keys, *arguments
+    return "EVALSHA", DIGESTS[name], len(keys), *keys, *arguments
 
 
 class Session:
@@ -79,22 +50,6 @@ class Session:
     def primary_of(self, key: str) -> Any:
         return self.database.primary_of(key_slot(key.encode()))
 
-    def by_slot(self, keys: Sequence[bytes]) -> Iterable[tuple[Any, Sequence[int]]]:
-        """The positions of keys that one script may be given together, with their primary."""
-        if not self.database.is_cluster:
-            return [(self.database.redis, range(len(keys)))]
-        slots = defaultdict(list)
-        for position, slot in enumerate(map(key_slot, keys)):
-            slots[slot].append(position)
-        cluster, found = self.database.redis, []
-        primaries: dict[str, Any] = {}
-        for slot, positions in slots.items():
-            node = cluster.nodes_manager.get_node_from_slot(slot)
-            if node.name not in primaries:
-                primaries[node.name] = cluster.get_redis_connection(node)
-            found.append((primaries[node.name], positions))
-        return found
-
     def ask(self, key: str, command: Command) -> Any:
         return self.send([(self.primary_of(key), command)])[0]
 
@@ -105,7 +60,11 @@ class Session:
             positions[id(primary)].append(position)
         sent = [(self._connection(calls[theirs[0]][0]), theirs) for theirs in positions.values()]
         for connection, theirs in sent:
-            connection.send_packed_command([_on_the_wire([calls[i][1] for i in theirs])])
+            commands = (calls[position][1] for position in theirs)
+            packed: list[Any] = [
+                pack_command(each) if type(each) is tuple else each for each in commands
+            ]
+            connection.send_packed_command([b"".join(packed)])
         replies: list[Any] = [None] * len(calls)
         unknown = []
         for connection, theirs in sent:

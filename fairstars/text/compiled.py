@@ -43,8 +43,9 @@ def kernel(function: _Function) -> _Function:
 
 def exact_kernel(function: _Function) -> _Function:
     """Compile a function of the store. Its arithmetic gives what plain Python's does."""
-    sources = ("formula.py", "store/scores.py", "store/writing/kernels/*.py")
-    return _cached(function, sources, fastmath=False)
+    shared = "formula.py", "versions.py", "votes.py", "store/keys.py", "store/layout.py"
+    sources = *shared, "store/scores.py", "store/writing/kernels/*.py"
+    return _cached(function, sources, fastmath=False, _nrt=False)
 
 
 def _cached(function: _Function, sources: tuple[str, ...], **options: Any) -> _Function:

@@ -11,8 +11,9 @@ from fairstars.store.database import Database
 from fairstars.store.decisions import decisions_in, decisions_key
 from fairstars.store.keys import BUCKETS
 from fairstars.store.layout import BUSINESS, BUSINESS_ITEM, MONTH, REVIEW, USER
-from fairstars.store.writing.arrays import KEY, blank, join, read_items, read_states, rows_of, take
-from fairstars.store.writing.kernels.businesses import MONTHS, rate_businesses
+from fairstars.store.writing.arrays import KEY, blank, join, read_states, rows_of, take
+from fairstars.store.writing.kernels.businesses import MONTHS, Months, rate_businesses
+from fairstars.store.writing.kernels.contributions import Items
 from fairstars.store.writing.kernels.users import total_users
 
 
@@ -47,7 +48,7 @@ class Snapshot:
         signed = items[(users == b"").sum() :]
         authors, bounds = _groups(users[users != b""])
         totals, whole = blank(USER, len(authors)), np.ones(len(authors), bool)
-        total_users(formula, totals, whole, signed, bounds, signed, bounds)
+        total_users(formula, totals, whole, Items(signed, bounds), Items(signed, bounds))
         signed["bias"] = totals["applied"][rows_of(bounds)]
         signed["repeat"] &= formula.one_vote
 
@@ -59,9 +60,9 @@ class Snapshot:
             if (at := keys.searchsorted(key)) < len(keys) and keys[at] == key
         ]
         rated, whole = blank(BUSINESS, len(keys)), np.ones(len(keys), bool)
+        new, months = Items(items, bounds), Months(blank(MONTH, len(items) + 1), 0 * bounds)
         rate_businesses(
-            *(formula, rated, whole, items[:0], np.zeros_like(bounds), items, bounds),
-            *(*read_items(MONTH, []), np.array(sorted(accepted), np.int64)),
+            formula, rated, whole, new, new, months, np.array(sorted(accepted), np.int64), months
         )
         return keys, rated
 

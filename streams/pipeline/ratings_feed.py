@@ -16,7 +16,6 @@ from fairstars.kafka.topics import Topics
 from fairstars.store.database import Database
 from fairstars.store.layout import CAUSES
 from fairstars.store.progress import feed_key
-from fairstars.store.writing.arrays import revisions_of
 from fairstars.store.writing.public import Figures
 from streams.kafka.sink import Outlet, Record
 
@@ -82,7 +81,7 @@ def _records(figures: Figures) -> Iterator[Record]:
         figures.ids,
         states["reviews"].tolist(),
         *((states[name] / 1000).tolist() for name in ("raw", "adjusted", "ranking")),
-        revisions_of(figures.stamps).tolist(),
+        figures.revisions.tolist(),
         map(CAUSES.__getitem__, states["cause"].tolist()),
     )
     return ((each.business_id.encode(), _encode(each) if each.count else None) for each in events)

@@ -8,8 +8,8 @@ from fairstars.store.keys import bucket_of, row_key
 from fairstars.store.queries import Queries
 from fairstars.store.stored_settings import NamedSettings, StoredSettings
 from fairstars.store.writing.audit import Audit, reconcile
-from fairstars.store.writing.commit import Commit
 from fairstars.store.writing.offsets import LostWrites, Span
+from fairstars.store.writing.rounds import Round
 from fairstars.store.writing.writer import Writer
 from tests.rigs.store import SETTINGS, assert_leaders, changes, drain, scored, write
 
@@ -113,20 +113,22 @@ def test_a_mean_that_hovers_at_a_boundary_does_not_keep_a_large_store_busy(revie
     assert stored.recalibrated(site(3716)).formula.site_mean == 3720
 
 
-@pytest.mark.parametrize("kept", (2, 4, 7, 8))
+@pytest.mark.parametrize("kept", (1, 2, 3, 4, 7))
 def test_reconciling_mends_half_a_commit(settings, monkeypatch, kept):
     """Redis runs one at the second restart after its append-only file was cut off within it."""
-    writer, add = Writer(Database(settings), SETTINGS), Commit.add
+    writer, commit = Writer(Database(settings), SETTINGS), Round.commit
     reviews = [scored(f"r{n}", "b", 1 + n % 5, None, 3.3, 600 + n % 4) for n in range(35)]
     write(writer, reviews[:31])
-    bucket, room = bucket_of(row_key("business", "b")), iter(range(kept))
 
-    def add_some(commit, to, command, key, *arguments):
-        if to != bucket or ":review-" in key or next(room, None) is not None:
-            add(commit, to, command, key, *arguments)
+    def commit_some(current, *guards):
+        if current.kind == "business":
+            wire = current.script.wire
+            assert wire.used[0] > kept
+            wire.used[:] = kept, wire.commands["start"][kept]
+        return commit(current, *guards)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Commit, "add", add_some)
+        patch.setattr(Round, "commit", commit_some)
         writer.write(changes(reviews[31:]))
     reconcile(writer)
     write(writer, [Deletion("r33")])

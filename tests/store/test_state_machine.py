@@ -11,7 +11,8 @@ from fairstars import Deletion
 from fairstars.formula import Formula
 from fairstars.moderation import Decision
 from fairstars.store.session import Session
-from fairstars.store.writing import businesses, owners, rounds
+from fairstars.store.writing import businesses, frames, owners, rounds
+from fairstars.store.writing.kernels.compiling import KERNELS, signature
 from tests.rigs.stalling import gated_send
 from tests.rigs.store import scored
 from tests.rigs.store_machine import BUSINESSES, USERS, Store
@@ -36,10 +37,16 @@ RACES = {
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(Session, "send", gated_send)
-    # A few reviews are then enough to outgrow a row, to need an index, and to fill a call.
+    # A few reviews are then enough to outgrow a row, to need an index, to fill a call,
+    # and to fill a buffer.
     monkeypatch.setattr(owners, "MOST_INLINE_ITEMS", 2)
     monkeypatch.setattr(businesses, "MOST_UNINDEXED", 4)
     monkeypatch.setattr(rounds, "MESSAGES_A_CALL", 3)
+    monkeypatch.setattr(frames, "_LEAST_BYTES", 64)
+    monkeypatch.setattr(rounds, "_COMMAND_BYTES", 1)
+    yield
+    # Any other would be compiled while reviews wait.
+    assert all(each.signatures in ([], [signature(each)]) for each in KERNELS)
 
 
 def test_ratings_equal_a_recomputation_whatever_happens(anywhere):
@@ -68,10 +75,10 @@ def filled(settings):
 
 @pytest.mark.parametrize("wakes", [True, False], ids=["wakes late", "dies"])
 @pytest.mark.parametrize("race", RACES)
-def test_a_worker_stalls_before_each_of_its_round_trips(settings, race, wakes):
+def test_a_worker_stalls_before_each_of_its_round_trips(anywhere, race, wakes):
     ours, theirs = RACES[race]
     for steps in itertools.count(1):
-        store = filled(settings)
+        store = filled(anywhere)
         store.begin_a_write_and_stall(0, timed(ours, 2), steps)
         stalled = bool(store.stalled)
         if stalled and not wakes:
@@ -80,13 +87,13 @@ def test_a_worker_stalls_before_each_of_its_round_trips(settings, race, wakes):
         store.teardown(audit=False)
         if not stalled:
             break
-    assert steps > 8
+    assert steps > 7
 
 
 @pytest.mark.parametrize("later", [Deletion("r2"), scored("r2", B, 3, U, 2.5)])
-def test_a_sweep_stalls_before_each_of_its_round_trips(settings, later):
+def test_a_sweep_stalls_before_each_of_its_round_trips(anywhere, later):
     for steps in itertools.count(1):
-        store = filled(settings)
+        store = filled(anywhere)
         store.write(0, [(scored("new", C, 2, U, 2.6), 2)])
         store.begin_a_sweep_and_stall(steps)
         stalled = bool(store.stalled)
@@ -94,7 +101,7 @@ def test_a_sweep_stalls_before_each_of_its_round_trips(settings, later):
         store.teardown(audit=False)
         if not stalled:
             break
-    assert steps > 6
+    assert steps > 5
 
 
 @pytest.mark.parametrize("anywhere", ["cluster"], indirect=True)

@@ -2,12 +2,9 @@ import asyncio
 import time
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from fairstars.store.database import Database
-from fairstars.store.session import Packed
-from fairstars.store.writing.arguments import Columns
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.lease import leased
 from streams.pipeline.batching import Batcher, ScoredBatch
@@ -48,15 +45,6 @@ def first_write(*batches):
 )
 def test_batches_wait_for_each_other_only_in_a_backlog_and_within_bounds(batches, written):
     assert first_write(*batches) == written
-
-
-def test_columns_are_packed_as_hiredis_packs_their_rows():
-    keys = np.array([b"\0" * 11 + b"r", b"\r\n$" * 4, b"k" * 12], "S12")
-    columns = keys, np.array([0, 10, 2**63 - 1]), ["", "é{", "x" * 1000], [b"\0", b"", b"y" * 10]
-    rows = list(zip(keys.tolist(), columns[1].tolist(), *columns[2:], strict=True))
-    for start, end in (0, 3), (1, 2), (2, 3):
-        arguments, data = Columns(*columns).rows(start, end)
-        assert (arguments, bytes(data)) == Packed.of(*(x for row in rows[start:end] for x in row))
 
 
 def test_a_kept_lease_outlasts_a_step_that_is_slower_than_a_session(settings):

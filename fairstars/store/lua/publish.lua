@@ -1,36 +1,23 @@
--- Set public hashes, each only if it holds what the caller expects. A late writer then cannot put
--- older figures over newer ones.
+-- Set a public hash, only if it holds what the caller expects. A late writer then cannot put older
+-- figures over newer ones.
 --
--- KEYS  the hashes
--- ARGV  for each hash, its expected values and its new ones, all in one string, each ended by a
---       zero byte; then the fields' names. Empty values stand for no hash.
+-- KEYS  the hash
+-- ARGV  its expected values, each ended by a zero byte; its new ones, likewise; the fields' names.
+--       Empty values stand for no hash.
 --
--- Replies, for each hash that holds something else, with its position and its values.
+-- Replies with its values, in that form, if it holds something else.
 
-local call, unpack, names = redis.call, unpack, { unpack(ARGV, 2) }
-local width, none, fields, others = #names, {}, {}, {}
-local values = { struct.unpack(string.rep('s', 2 * width * #KEYS), ARGV[1]) }
-for i, key in ipairs(KEYS) do
-  local old, held = (i - 1) * 2 * width, none
-  if values[old + 1] ~= '' or call('EXISTS', key) == 1 then
-    held = call('HMGET', key, unpack(names))
-  end
-  local expected, changed = true, 0
-  for field = 1, width do
-    local value, new = held[field] or '', values[old + width + field]
-    -- No writer puts a zero byte there, and none could say that it expects one.
-    expected = expected and (value == values[old + field] or value:find('%z'))
-    if value ~= new then
-      fields[changed + 1], fields[changed + 2], changed = names[field], new, changed + 2
-    end
-  end
-  if changed == 0 then -- nothing to write
-  elseif not expected then
-    others[#others + 1] = { i - 1, held }
-  elseif fields[2] == '' then
-    call('DEL', key)
-  else
-    call('HSET', key, unpack(fields, 1, changed))
-  end
+local width, fields = #ARGV - 2, {}
+local held = redis.call('HMGET', KEYS[1], unpack(ARGV, 3))
+for i = 1, width do held[i] = held[i] or '' end
+held = table.concat(held, '\0') .. '\0'
+if held == ARGV[2] then return end
+if held ~= ARGV[1] then return held end
+
+local new = { struct.unpack(string.rep('s', width), ARGV[2]) }
+for i = 1, width do fields[2 * i - 1], fields[2 * i] = ARGV[i + 2], new[i] end
+if new[1] == '' then
+  redis.call('DEL', KEYS[1])
+else
+  redis.call('HSET', KEYS[1], unpack(fields))
 end
-return others

@@ -1,26 +1,27 @@
 """Work everything out anew from the stored reviews, and repair what disagrees."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Literal
 
+import numpy as np
+
 from fairstars.store.database import pages
 from fairstars.store.keys import BUCKETS, Kind, OwnerKind, row_keys
-from fairstars.store.layout import STATES
+from fairstars.store.layout import LEADERBOARDS, STATES
 from fairstars.store.progress import counters
-from fairstars.store.writing import businesses, users
 from fairstars.store.writing.arrays import read_states
 from fairstars.store.writing.findings import Finding, check_owners, check_reviews, repair_findings
+from fairstars.store.writing.ids import Named
+from fairstars.store.writing.kernels.words import COUNTERS
+from fairstars.store.writing.public import summarise
 from fairstars.store.writing.recompute import Progress, recompute
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.writer import Writer
 
 _SECOND_LOOKS = 2
 _COUNTER_LOOKS = 6
-_STEPS = {"user": users, "business": businesses}
-_LEADERBOARDS = {"user": ("harsh", "generous"), "business": ("top", "moved")}
 
 _Check = Callable[[Sequence[bytes], Transaction], list[Finding]]
 # Orphans are public hashes and leaders that have no row. Their keys are in no bucket.
@@ -87,14 +88,14 @@ class Audit:
         database = self._database
         yield from database.ids(kind)
         leaderboards = [
-            database.keys.leaderboard(n, b) for n in _LEADERBOARDS[kind] for b in BUCKETS
+            database.keys.leaderboard(n, b) for n in LEADERBOARDS[kind] for b in BUCKETS
         ]
         for _, members in database.scan(leaderboards, "ZSCAN"):
             yield from (member.decode() for member in members)
 
     def _run(self, work: Callable[[Transaction], list[Finding]]) -> list[Finding]:
         def with_ids(transaction: Transaction) -> list[Finding]:
-            transaction.ids = dict(self._ids)
+            transaction.ids.add(Named.of(self._ids))
             return work(transaction)
 
         return self._writer.run("repair", with_ids)
@@ -129,19 +130,19 @@ class Audit:
 
     def _counters_errors(self, bucket: int) -> dict[str, int] | None:
         """None, if the bucket is being written to."""
-        database, summed = self._database, Counter[str]()
+        database, summed = self._database, np.zeros(len(COUNTERS), np.int64)
         self._progress(0)
         held = counters(database, [bucket])
         kind: OwnerKind
         for kind in ("user", "business"):
             rows = dict(database.all_rows(kind, [bucket]))
             states = read_states(STATES[kind], [row.state for row in rows.values()])
-            summed.update(
-                {n: int(added.sum()) for n, added in _STEPS[kind].counters(states).items()}
-            )
+            summaries = summarise(kind, states)
+            np.add.at(summed, summaries["counters"], summaries["amounts"])
         if counters(database, [bucket]) != held:
             return None
-        return {name: off for name in {*held, *summed} if (off := held[name] - summed[name])}
+        held.subtract(dict(zip(COUNTERS, summed.tolist(), strict=True)))
+        return {name: off for name, off in held.items() if off}
 
 
 def reconcile(writer: Writer, progress: Progress = lambda _: None) -> None:

@@ -12,9 +12,12 @@ from fairstars.moderation import Versioned
 from fairstars.ratings import written_at
 from fairstars.store.keys import row_keys
 from fairstars.store.layout import REVIEW
-from fairstars.store.writing.arrays import KEY, blank, join
+from fairstars.store.writing.arrays import blank, join, key_array, strings
+from fairstars.store.writing.ids import Named
 from fairstars.text.fingerprint import fingerprints
 from fairstars.versions import TIME_BYTES
+
+_VERSION = np.dtype(REVIEW.dtype)["version"]
 
 
 class Changes(NamedTuple):
@@ -25,7 +28,7 @@ class Changes(NamedTuple):
 
     keys: np.ndarray
     states: np.ndarray
-    ids: dict[bytes, str]
+    ids: list[Named]
     decisions: Sequence[Versioned] = ()
 
     @classmethod
@@ -38,9 +41,9 @@ class Changes(NamedTuple):
     ) -> Self:
         """`scores` has one for each event that is a Review."""
         review_ids = [event.review_id for event in events]
-        keys, states = row_keys("review", review_ids), blank(REVIEW, len(events))
-        ids = dict(zip(keys, review_ids, strict=True))
-        states["version"], states["generation"] = np.array(versions, states.dtype["version"]), 1
+        keys, states = key_array(row_keys("review", review_ids)), blank(REVIEW, len(events))
+        ids = [Named(keys, strings(list(map(str.encode, review_ids))))]
+        states["version"], states["generation"] = np.frombuffer(b"".join(versions), _VERSION), 1
         reviews = [event for event in events if type(event) is Review]
         rows: Any = slice(None)
         if len(reviews) < len(events):
@@ -54,33 +57,31 @@ class Changes(NamedTuple):
         if reviews:
             for name, values in _columns(reviews, states["version"][rows], scores, ids).items():
                 states[name][rows] = values
-        return cls(np.array(keys, KEY), states, ids, decisions)
+        return cls(keys, states, ids, decisions)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         keys, states, named, decisions = zip(*parts, strict=True)
-        ids: dict[bytes, str] = {}
-        for each in named:
-            ids |= each
-        return cls(join(keys), join(states), ids, [*chain(*decisions)])
+        return cls(join(keys), join(states), [*chain(*named)], [*chain(*decisions)])
 
 
 def _columns(
     reviews: Sequence[Review],
     versions: np.ndarray,
     scores: Sequence[ScoredReview],
-    ids: dict[bytes, str],
+    ids: list[Named],
 ) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     named: dict[Any, list[Any]] = {
-        "user": [review.user_id for review in reviews],
+        "user": [review.user_id or "" for review in reviews],
         "business": [review.business_id for review in reviews],
     }
     for kind, theirs in named.items():
-        distinct = dict.fromkeys(theirs)
-        distinct.update(zip(distinct, keys := row_keys(kind, distinct), strict=True))
-        ids.update(zip(keys, distinct, strict=True))
-        columns[kind] = np.array(list(map(distinct.__getitem__, theirs)), KEY)
+        distinct: dict[str, int] = {}
+        positions = [distinct.setdefault(id, len(distinct)) for id in theirs]
+        keys = key_array(row_keys(kind, distinct))
+        ids.append(Named(keys, strings(list(map(str.encode, distinct)))))
+        columns[kind] = keys[positions]
     figures = (
         [score.stars for score in scores],
         [score.predicted_stars or 0.0 for score in scores],

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fairstars.store.keys import OwnerKind, bucket_of
-from fairstars.store.layout import ABSENT, INDEXES, PUBLIC_FIELDS
+from fairstars.store.layout import ABSENT, INDEXES, LEADERBOARDS, PUBLIC_FIELDS
 from fairstars.store.writing import businesses, users
-from fairstars.store.writing.arrays import KEY, pack_states, rows_of, take
+from fairstars.store.writing.arrays import KEY, as_strings, pieces_of, rows_of, take
 from fairstars.store.writing.owners import Merge, merges
-from fairstars.store.writing.public import show, shown
+from fairstars.store.writing.public import show, shown, summarise
 from fairstars.store.writing.reviews import Messages, contributions, judge, touching
 from fairstars.store.writing.rounds import rounds
 from fairstars.store.writing.steps import pass_on
@@ -113,12 +113,12 @@ def _wrong_totals(merge: Merge) -> Iterator[tuple[int, str]]:
             rows_of(merge.new.bounds)[merge.new.items["repeat"] != merge.old.items["repeat"]]
         )
     else:
-        months = zip(current.rows, businesses.rate(merge), strict=True)
+        months = zip(current.rows, pieces_of(businesses.rate(merge)), strict=True)
         wrong = {
             at for at, (row, own) in enumerate(months) if row.items is None and row.months != own
         }
     for row, (state, stored) in enumerate(
-        zip(pack_states(current.states), current.rows, strict=True)
+        zip(as_strings(current.states).tolist(), current.rows, strict=True)
     ):
         if state != stored.state or row in wrong:
             yield row, "has totals that its reviews do not give"
@@ -126,8 +126,9 @@ def _wrong_totals(merge: Merge) -> Iterator[tuple[int, str]]:
 
 def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
     current, database = merge.round, merge.round.transaction.session.database
-    keys, kind, rows = database.keys, current.kind, merge.named.nonzero()[0].tolist()
-    right = shown(kind, current.states).tolist()
+    keys, kind, rows = database.keys, current.kind, current.heads["named"].nonzero()[0].tolist()
+    summaries = summarise(kind, current.states)
+    right = [values.split(b"\0")[:-1] for values in shown(kind, summaries)]
     asked = (("HMGET", keys.public(kind, current.ids[row]), *PUBLIC_FIELDS[kind]) for row in rows)
     for row, values in zip(rows, database.send(asked), strict=True):
         if [value or b"" for value in values] != right[row]:
@@ -136,9 +137,7 @@ def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
     by_bucket: dict[int, list[int]] = {}
     for row in rows:
         by_bucket.setdefault(bucket_of(current.keys[row]), []).append(row)
-    for name, scores in (
-        (users if kind == "user" else businesses).leaderboards(current.states).items()
-    ):
+    for name, scores in zip(LEADERBOARDS[kind], summaries["scores"].T.tolist(), strict=True):
         for bucket, theirs in by_bucket.items():
             ids = [current.ids[row] for row in theirs]
             held = database.ask("ZMSCORE", keys.leaderboard(name, bucket), *ids)
@@ -150,7 +149,9 @@ def _wrongly_shown(merge: Merge) -> Iterator[tuple[int, str]]:
         for index in INDEXES:
             pieces = database.scan([keys.of_row(index, current.keys[row])], "ZSCAN")
             held = {review: score for _, piece in pieces for review, score in piece.items()}
-            if held != businesses.index_scores(merge.old.of(row), index):
+            items = take(merge.old.of(row), ~merge.old.of(row)["hidden"])
+            scores = businesses.index_scores(items, index).tolist()
+            if held != dict(zip(items["review"].tolist(), scores, strict=True)):
                 yield row, f"has a wrong index `{index}`"
 
 
@@ -159,7 +160,7 @@ def _figures(values: Sequence[bytes | None]) -> str:
 
 
 def _unnamed(merge: Merge) -> Iterator[tuple]:
-    for row in (~merge.named).nonzero()[0].tolist():
+    for row in (~merge.round.heads["named"]).nonzero()[0].tolist():
         for review in merge.old.of(row)["review"][:1].tolist():
             yield row, "has no id", review
 

@@ -14,7 +14,7 @@ from fairstars.store.progress import site_totals
 from fairstars.store.stored_settings import NamedSettings, StoredSettings
 from fairstars.store.writing.arrays import KEY, read_states
 from fairstars.store.writing.businesses import business_step
-from fairstars.store.writing.public import show
+from fairstars.store.writing.public import changed, show
 from fairstars.store.writing.reviews import Messages
 from fairstars.store.writing.sweep import settle_users
 from fairstars.store.writing.transaction import Transaction
@@ -97,10 +97,9 @@ def _affected_users(writer: Writer, buckets: Sequence[int], progress: Progress) 
 def _recompute(
     kind: OwnerKind, keys: list[bytes], everything: bool, transaction: Transaction
 ) -> None:
-    messages = Messages.touching(np.array(keys, KEY))
+    messages, transaction.renewing = Messages.touching(np.array(keys, KEY)), everything
     if kind == "user":
         figures, _ = user_step(transaction, messages)
     else:
-        transaction.announced = set(keys) if everything else ()
         figures = business_step(transaction, messages)
-    show(transaction, figures if everything else [each.changed() for each in figures])
+    show(transaction, figures if everything else changed(figures))

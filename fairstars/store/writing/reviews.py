@@ -8,27 +8,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairstars.moderation import verdict
-from fairstars.store.layout import BUSINESS_ITEM, FORMER, REVIEW, decode_row
-from fairstars.store.session import Session
-from fairstars.store.writing.arguments import Columns
-from fairstars.store.writing.arrays import (
-    blank,
-    buckets_of,
-    join,
-    pack_items,
-    read_items,
-    read_states,
-    rows_of,
-    take,
-)
-from fairstars.store.writing.commit import spans
-from fairstars.store.writing.kernels.reviews import merge_reviews
-from fairstars.store.writing.rounds import MESSAGES_A_CALL, Round, rounds
+from fairstars.store.layout import BUSINESS_ITEM, FORMER, REVIEW
+from fairstars.store.writing.arrays import KEY, blank, join, keyed, pack_items, rows_of, take
+from fairstars.store.writing.ids import Named
+from fairstars.store.writing.kernels import rows as fields
+from fairstars.store.writing.kernels.reviews import Formers, list_contributions, merge_reviews
+from fairstars.store.writing.rounds import Round, rounds
 from fairstars.store.writing.transaction import Transaction
-from fairstars.versions import RECORD_PART
-from fairstars.votes import usefulness
 
-REMOVAL = -1  # the sequence of a removal, so that it loses to a contribution of its own revision
+_OWNERS = {"business": fields.BUSINESS_ID, "user": fields.USER_ID}
 
 
 class Messages(NamedTuple):
@@ -75,31 +63,25 @@ def review_step(
     order = keys.argsort(kind="stable")
     stale, parts = np.zeros(len(keys), bool), []
     for current in rounds(transaction, "review", keys[order]):
-        taken = order[current.taken]
-        old = read_items(FORMER, [row.items or b"" for row in current.rows])
-        theirs = take(changes, taken)
-        _yield_to_rereading(current, theirs)
-        formers, bounds, stale[taken] = merge_reviews(current.states, *old, theirs, current.starts)
+        old = Formers(*current.items(fields.ITEMS, FORMER))
+        room = len(old.items) + len(current.taken)
+        new = Formers(blank(FORMER, room), np.empty_like(old.bounds))
+        merge_reviews(
+            current.states, old, changes, order[current.taken], current.starts, new, stale
+        )
         judge(current)
-        current.put(pack_items(FORMER, formers, bounds))
-        done = current.commit()
-        parts.append(contributions(current, done & (current.states["business"] != b"")))
-        if len(formers):
-            rows = rows_of(bounds)
-            parts.append(_removals(current, rows[done[rows]], take(formers, done[rows])))
+        _put(current, new)
+        parts.append(contributions(current, current.commit(), new))
     return Standing(*map(join, zip(*parts, strict=True))), stale
 
 
-def _yield_to_rereading(current: Round, changes: np.ndarray) -> None:
-    """A later generation's reading of the very same record stands, even if it is dated earlier."""
-    rows, states = rows_of(current.starts), current.states
-    generations = states["generation"][rows]
-    if (reread := (changes["generation"] > generations) & (generations > 0)).any():
-        ours, theirs = (
-            np.ascontiguousarray(versions).view(np.uint8).reshape(len(rows), -1)[:, RECORD_PART]
-            for versions in (states["version"][rows], changes["version"])
-        )
-        states["version"][rows[reread & (ours == theirs).all(axis=1)]] = b""
+def _put(current: Round, formers: Formers) -> None:
+    """The later steps learn the ids of the stored users and businesses from this."""
+    ids = current.transaction.ids
+    if len(current.packed.data):
+        ids.add(*(Named(current.before[k], current.stored(at)) for k, at in _OWNERS.items()))
+    owner_ids = [ids.of(current.states[kind]) for kind in _OWNERS]
+    current.put(pack_items(FORMER, *formers), owner_ids=owner_ids)
 
 
 def judge(current: Round) -> None:
@@ -118,47 +100,36 @@ def judge(current: Round) -> None:
             states["hidden"][row], states["decisions"][row] = hidden, count
 
 
-def contributions(current: Round, rows: np.ndarray) -> Standing:
-    states = take(current.states, rows)
-    items = blank(BUSINESS_ITEM, len(states))
-    items["review"], items["revision"] = current.key_array[rows], current.revisions[rows]
-    items["other"] = states["business"]
-    for name in ("written", "stars", "residual", "consensus", "hidden"):
-        items[name] = states[name]
-    figures = (states[n].astype(np.int64) for n in ("helpfulness", "helpful_votes", "total_votes"))
-    items["usefulness"] = usefulness(*figures)
-    return Standing(states["user"].copy(), items)
-
-
-def _removals(current: Round, rows: np.ndarray, formers: np.ndarray) -> Standing:
-    items = blank(BUSINESS_ITEM, len(rows))
-    items["review"], items["revision"] = current.key_array[rows], current.revisions[rows]
-    items["other"], items["sequence"] = formers["business"], REMOVAL
-    return Standing(formers["user"].copy(), items)
+def contributions(current: Round, rows: np.ndarray, formers: Formers | None = None) -> Standing:
+    """Those of the masked rows, with a removal for each of their `formers`."""
+    formers = formers or Formers(blank(FORMER, 0), np.zeros_like(current.starts))
+    room = len(rows) + formers.bounds[-1]
+    users, items = np.empty(room, KEY), blank(BUSINESS_ITEM, room)
+    count = list_contributions(current.packed, current.states, formers, rows, keyed(users), items)
+    return Standing(users[:count], items[:count])
 
 
 def forget_formers(transaction: Transaction, standing: Standing) -> None:
     """Once their removals are done. A row that has changed since is its later writer's to clear."""
-    removals = take(standing.contributions, standing.contributions["stars"] == 0)
+    if not len(at := (standing.contributions["stars"] == 0).nonzero()[0]):
+        return
+    removals = take(standing.contributions, at)
     removals = take(removals, np.lexsort((removals["revision"], removals["review"])))
     for current in rounds(transaction, "review", removals["review"].copy()):
-        newest = removals["revision"][current.taken[current.starts[1:] - 1]].tolist()
-        rows = zip(current.rows, newest, strict=True)
-        current.put([b"" if row.stamp == revision else row.items for row, revision in rows])
+        newest = removals["revision"][current.taken[current.starts[1:] - 1]]
+        formers = current.stored(fields.ITEMS)
+        cleared = current.heads["stamp"] == newest
+        formers.ends[cleared] = formers.starts[cleared]
+        current.put(formers, owner_ids=[current.stored(field) for field in _OWNERS.values()])
         current.commit()
 
 
-def read_versions(session: Session, keys: np.ndarray) -> np.ndarray:
+def read_versions(keys: np.ndarray, transaction: Transaction) -> np.ndarray:
     """Each review's stored version."""
-    order = buckets_of(keys).argsort(kind="stable")
-    packed, calls = Columns(keys[order]), []
-    for bucket, start, end in spans(buckets_of(keys)[order]):
-        table = session.keys.table("review", bucket)
-        for at in range(start, end, MESSAGES_A_CALL):
-            page = packed.rows(at, min(at + MESSAGES_A_CALL, end))
-            calls.append((session.primaries[bucket], ("HMGET", table, page)))
-    states = [decode_row(row).state if row else b"" for page in session.send(calls) for row in page]
-    return read_states(REVIEW, states)["version"][order.argsort()]
+    order, versions = keys.argsort(), blank(REVIEW, len(keys))["version"]
+    for current in rounds(transaction, "review", keys[order]):
+        versions[order[current.taken]] = current.before["version"][rows_of(current.starts)]
+    return versions
 
 
 def touching(keys: np.ndarray) -> np.ndarray:

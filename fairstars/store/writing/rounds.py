@@ -1,165 +1,175 @@
 """Read rows, and commit them anew. A bucket in which one had changed goes round again."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain, compress, repeat
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
-import msgspec
 import numpy as np
 
+from fairstars.errors import FairstarsError
 from fairstars.store.keys import Kind
-from fairstars.store.layout import ABSENT, STAMP_BYTES, STATES, Row, decode_row
-from fairstars.store.session import Packed
-from fairstars.store.writing.arguments import Columns
+from fairstars.store.layout import ABSENT, BUSINESS_ITEM, STATES, Layout, Row, decode_row
 from fairstars.store.writing.arrays import (
-    STAMP,
-    as_strings,
+    NO_STRINGS,
+    as_bytes,
+    blank,
     buckets_of,
-    read_states,
-    revisions_of,
-    take,
+    keyed,
+    pieces_of,
 )
-from fairstars.store.writing.commit import Commit, spans
+from fairstars.store.writing.frames import Frames, words
+from fairstars.store.writing.kernels.calls import frame_commits
+from fairstars.store.writing.kernels.memory import Strings
+from fairstars.store.writing.kernels.rows import (
+    HEAD,
+    Contents,
+    Damaged,
+    Rows,
+    frame_reads,
+    pack_rows,
+    unpack_items,
+    unpack_rows,
+)
 from fairstars.store.writing.transaction import Transaction
 
 # Few enough that a call holds Redis for a few milliseconds.
 MESSAGES_A_CALL = 1000
 # Few enough that a round stays in the CPU's cache, and is over before another worker comes by.
 _MESSAGES_A_ROUND = 5000
-NO_STAMP = bytes(STAMP_BYTES)
-
-_encode = msgspec.msgpack.Encoder().encode
+# Guesses, for each message.
+_READ_BYTES, _COMMAND_BYTES = 200, 1000
+_NO_BYTES, _NO_MESSAGES, _NO_MASK = NO_STRINGS.data, blank(BUSINESS_ITEM, 0), np.zeros(0, bool)
 
 
 class Round:
     """The rows that some messages are for.
 
     `taken` gives the messages' positions, and row r has those from `starts[r]` to `starts[r + 1]`.
-    `states` starts as a copy of `before`, for the step to change.
+    `states` starts as a copy of `before`, for the step to change. `both` has one after the other.
     """
 
     def __init__(
         self, transaction: Transaction, kind: Kind, owners: np.ndarray, taken: np.ndarray
     ) -> None:
-        self.transaction, self.taken = transaction, taken
+        self.transaction, self.taken, self.again = transaction, taken, taken[:0]
         self.kind: Any = kind
-        owners, first = owners[taken], np.ones(len(taken) + 1, bool)
-        first[1:-1] = owners[1:] != owners[:-1]
-        self.starts = first.nonzero()[0]
-        self.key_array = owners[first[:-1]]
-        self.keys: list[bytes] = self.key_array.tolist()
-        self.buckets = buckets_of(self.key_array)
-        self._spans = spans(self.buckets)
-        self._table = partial(transaction.session.keys.table, kind)
+        self.words = words(transaction.session.keys, kind, transaction.fences)
+        heads, starts = np.empty(len(taken), HEAD), np.empty(len(taken) + 1, np.int64)
+        reads = Frames(_READ_BYTES * len(taken), self.words)
+        unread = Rows(heads, _NO_BYTES, _NO_BYTES)
+        count = reads.write(frame_reads, keyed(owners), taken, unread, starts)
+        self.heads, self.starts = heads[:count], starts[: count + 1]
+        self.key_array = self.heads["key"]
 
-        self._packed_keys = Columns(self.key_array)
-        self._values = values = self._read()
-        self.rows = [decode_row(value) if value else ABSENT for value in values]
-        self.stamps = np.array([value or b"" for value in values], STAMP)
-        self._read_stamps = self.stamps.tobytes()
-        self.revisions = revisions_of(self.stamps)
-        named = transaction.ids.get
-        self.ids = [row.id or named(key, "") for key, row in zip(self.keys, self.rows, strict=True)]
-        self.before = read_states(STATES[kind], [row.state for row in self.rows])
-        self.states = take(self.before, np.arange(len(values)))
+        self._values = values = self._read(reads)
+        data, ids = np.frombuffer(bytearray().join(values), np.uint8), transaction.ids
+        self.packed = Rows(self.heads, data, np.empty(len(data) + count * ids.longest, np.uint8))
+        self.both = blank(STATES[kind], 2 * count)
+        self.before, self.states = self.both[:count], self.both[count:]
+        sizes = np.fromiter(map(len, values), np.int64, count)
+        self._unpack(unpack_rows, sizes, ids.index, ids.strings, as_bytes(self.both))
 
-        self.commands = Commit(transaction)
-        self.again = taken[:0]
-        self._guards: dict[int, tuple[np.ndarray, Packed, bytes]] = {}
-
-    def _read(self) -> list[Any]:
-        session, keys = self.transaction.session, self._packed_keys
-        calls: list[Any] = [
-            (session.primaries[bucket], ("HMGET", self._table(bucket), keys.rows(start, end)))
-            for bucket, start, end in self._spans
-        ]
+    def _read(self, reads: Frames) -> list[bytes]:
+        session = self.transaction.session
+        calls = reads.calls(session.primaries)
         clocks = {id(primary): (primary, ("TIME",)) for primary, _ in calls}.values()
         replies = session.send([*calls, *clocks])
-        times = (
-            int(seconds) * 1_000_000 + int(micros) for seconds, micros in replies[len(calls) :]
+        for seconds, micros in replies[len(calls) :]:
+            self.transaction.now = max(self.transaction.now, int(seconds) * 1_000_000 + int(micros))
+        return [value or b"" for value in chain.from_iterable(replies[: len(calls)])]
+
+    def _unpack(self, kernel: Any, *arguments: Any) -> None:
+        try:
+            kernel(self.packed, *arguments)
+        except Damaged:
+            raise FairstarsError(
+                f"a {self.kind}'s row in Redis is damaged: restore a backup, or start workers on "
+                "an empty Redis, and they will replay the topic"
+            ) from None
+
+    def items(
+        self, field: int, layout: Layout[Any], overflows: Strings = NO_STRINGS
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The records in one field of every row, and each row's bounds among them."""
+        items = blank(layout, (len(self.packed.data) + len(overflows.data)) // layout.size)
+        bounds = np.empty(len(self.starts), np.int64)
+        self._unpack(unpack_items, field, overflows, layout.size, as_bytes(items), bounds)
+        return items[: bounds[-1]], bounds
+
+    def stored(self, field: int) -> Strings:
+        starts, ends = (self.heads[name][:, field].copy() for name in ("starts", "ends"))
+        return Strings(self.packed.data, starts, ends)
+
+    # These three make an object for each row, which a write does without.
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        return self.key_array.tolist()
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """Empty, where neither a row nor the transaction has one."""
+        starts, ends = self.heads["id_start"], self.heads["id_end"]
+        return list(
+            map(bytes.decode, pieces_of(Strings(self.packed.ids[: ends[-1]], starts, ends)))
         )
-        self.transaction.now = max(self.transaction.now, *times)
-        return list(chain.from_iterable(replies[: len(calls)]))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [decode_row(value) if value else ABSENT for value in self._values]
+
+    @cached_property
+    def script(self) -> Frames:
+        """The commands to commit."""
+        return Frames(_COMMAND_BYTES * len(self.taken) + len(self.packed.data), self.words)
 
     def put(
-        self, items: Sequence[bytes | None], months: Sequence[bytes] = (), forced: Any = ()
+        self,
+        items: Strings,
+        months: Strings = NO_STRINGS,
+        owner_ids: Sequence[Strings] = (NO_STRINGS, NO_STRINGS),
+        spilled: np.ndarray | None = None,
+        forced: np.ndarray | None = None,
     ) -> None:
-        """Write each row that has changed, or whose position is in `forced`. Empty rows go."""
-        stamp = max(self.transaction.now, int(self.revisions.max()) + 1)
-        states = as_strings(self.states)
-        fields = self.ids, states.tolist(), items, months or repeat(b""), *self._owner_ids()
-        values = list(map(_encode, map(Row, repeat(stamp), *fields)))
+        """Write each row that has changed, or is `forced`. Rows with a blank state go."""
+        none = np.zeros(len(self.heads), bool)
+        if self.transaction.repairing:
+            forced = ~none
+        businesses, users = owner_ids
+        contents = Contents(items, months, businesses, users, none if spilled is None else spilled)
+        rows = self.packed, as_bytes(self.states), contents
+        self.script.write(
+            pack_rows, *rows, none if forced is None else forced, self.transaction.now
+        )
 
-        written, stored = states != b"", self.revisions > 0
-        removed = stored & ~written
-        if not self.transaction.repairing:
-            alike = written & (states == as_strings(self.before))
-            alike[list(forced)] = False
-            old = self._values
-            written[alike] = [
-                values[at][STAMP_BYTES:] != old[at][STAMP_BYTES:]
-                for at in alike.nonzero()[0].tolist()
-            ]
-        add = self.commands.add_each
-        if written.any():
-            values = list(compress(values, written.tolist()))
-            self.stamps[written], self.revisions[written] = np.array(values, STAMP), stamp
-            add(self.buckets[written], "HSET", self._table, self.key_array[written], values)
-        if removed.any():
-            self.stamps[removed] = b""
-            add(self.buckets[removed], "HDEL", self._table, self.key_array[removed])
+    def commit(
+        self, messages: np.ndarray = _NO_MESSAGES, guarded: np.ndarray = _NO_MASK
+    ) -> np.ndarray:
+        """Which rows are done. The others' messages come back in a later round. Raises Fenced.
 
-    def _owner_ids(self) -> list[Iterable[str]]:
-        """Each review's business and user. The later steps learn the stored ones from this."""
-        if self.kind != "review":
-            return []
-        ids = self.transaction.ids
-        stored = self.revisions.nonzero()[0]
-        owners = (self.before[kind][stored].tolist() for kind in ("business", "user"))
-        for at, business, user in zip(stored.tolist(), *owners, strict=True):
-            ids[business], ids[user] = self.rows[at].business_id, self.rows[at].user_id
-        return [map(ids.get, self.states[k].tolist(), repeat("")) for k in ("business", "user")]
-
-    def add(
-        self, rows: np.ndarray, command: str, key_of: Callable[[int], str], *columns: Any
-    ) -> None:
-        """A command in each bucket, with the id of each of the masked rows after its columns."""
-        if rows.any():
-            chosen = [column[rows] for column in columns]
-            ids = list(compress(self.ids, rows.tolist()))
-            self.commands.add_each(self.buckets[rows], command, key_of, *chosen, ids)
-
-    def guard(self, messages: np.ndarray, reviews: np.ndarray, revisions: np.ndarray) -> None:
-        """Drop any of the masked messages if a newer revision has removed its review."""
-        if not len(at := messages.nonzero()[0]):
-            return
-        rows = self.starts.searchsorted(at, "right") - 1
-        keys, packed = Columns(reviews[at]), revisions[at].tobytes()
-        for bucket, start, end in spans(self.buckets[rows]):
-            self._guards[bucket] = at[start:end], keys.rows(start, end), packed[8 * start : 8 * end]
-
-    def commit(self) -> np.ndarray:
-        """Which rows are done. The others' messages come back in a later round. Raises Fenced."""
-        changed = [span for span in self._spans if self.commands.has(span[0])]
-        calls = [
-            self.commands.call(
-                bucket,
-                self._table(bucket),
-                self._packed_keys.rows(start, end),
-                self._read_stamps[start * STAMP_BYTES : end * STAMP_BYTES],
-                *self._guards.get(bucket, ())[1:],
-            )
-            for bucket, start, end in changed
-        ]
-        done, again = np.ones(len(self.keys), bool), np.zeros(len(self.taken), bool)
-        for (bucket, start, end), reply in zip(changed, self.commands.send(calls), strict=True):
-            if reply != b"done":
-                done[start:end], again[self.starts[start] : self.starts[end]] = False, True
-                if isinstance(reply, list):
-                    again[self._guards[bucket][0][reply]] = False
-        self.again = self.taken[again]
+        A `guarded` message is dropped if a newer revision has removed its review.
+        """
+        script, done = self.script, np.ones(len(self.heads), bool)
+        if not len(order := script.buckets.argsort(kind="stable")):
+            return done
+        calls = Frames(
+            int(script.wire.used[1]) * 5 // 4 + _READ_BYTES * len(self.taken), self.words
+        )
+        calls.write(frame_commits, script.wire, order, self.packed, self.starts, messages, guarded)
+        del self.script
+        replies = self.transaction.commit(calls.calls(self.transaction.session.primaries))
+        if replies.count(b"done") < len(replies):
+            again = np.zeros(len(self.taken), bool)
+            for bucket, reply in zip(calls.buckets.tolist(), replies, strict=True):
+                if reply != b"done":
+                    first, last = self.heads["bucket"].searchsorted((bucket, bucket + 1))
+                    start, end = self.starts[first], self.starts[last]
+                    done[first:last], again[start:end] = False, True
+                    if isinstance(reply, list):
+                        again[start + guarded[start:end].nonzero()[0][reply]] = False
+            self.again = self.taken[again]
         return done
 
 
@@ -173,7 +183,7 @@ def rounds(transaction: Transaction, kind: Kind, owners: np.ndarray) -> Iterator
                 fits = np.arange(len(waiting)) - buckets.searchsorted(buckets) < MESSAGES_A_CALL
                 waiting, later = waiting[fits], waiting[~fits]
             yield (current := Round(transaction, kind, owners, waiting))
-            waiting = np.sort(np.concatenate((current.again, later)))
+            waiting = np.union1d(current.again, later) if len(current.again) else later
 
 
 def _shares(owners: np.ndarray) -> list[np.ndarray]:

@@ -1,12 +1,11 @@
 """Take a batch through the steps, in their order."""
 
-from itertools import repeat
-
 import numpy as np
 
 from fairstars.store.writing.arrays import KEY
 from fairstars.store.writing.businesses import business_step
 from fairstars.store.writing.changes import Changes
+from fairstars.store.writing.ids import Ids
 from fairstars.store.writing.moderating import covered_reviews, store_decisions
 from fairstars.store.writing.public import Figures, show
 from fairstars.store.writing.reviews import Messages, forget_formers, review_step, touching
@@ -33,12 +32,15 @@ def apply(transaction: Transaction, changes: Changes) -> list[int | None]:
     store_decisions(transaction, changes.decisions)
     if len(changes.keys):
         # Redis may have lost what was last announced of a business that an event names.
-        transaction.ids, transaction.announced = dict(changes.ids), changes.ids
+        transaction.ids.add(*changes.ids)
+        transaction.announced = transaction.ids.count
         states = changes.states
         states["generation"] = transaction.generation * (states["generation"] > 0)
         stale, users = pass_on(transaction, changes.keys, states)
         stale &= states["generation"] > 0  # Vote counts are no version of a review.
-        biases = np.where(stale, np.array(None), _biases(states["user"], users)).tolist()
+        biases = np.where(
+            stale, np.array(None), _biases(transaction.ids, states["user"], users)
+        ).tolist()
     if decided := [decision for _, decision in changes.decisions]:
         transaction.cause = "moderation"
         for keys in covered_reviews(transaction, decided):
@@ -49,8 +51,9 @@ def apply(transaction: Transaction, changes: Changes) -> list[int | None]:
     return biases
 
 
-def _biases(keys: np.ndarray, users: list[Figures]) -> np.ndarray:
-    bias: dict[bytes, int] = {}
+def _biases(ids: Ids, keys: np.ndarray, users: list[Figures]) -> np.ndarray:
+    bias = np.zeros(ids.count + 1, np.int64)
     for figures in users:
-        bias.update(zip(figures.keys.tolist(), figures.after["bias"].tolist(), strict=True))
-    return np.fromiter(map(bias.get, keys.tolist(), repeat(0)), np.int64)
+        bias[ids.find(figures.keys)] = figures.round.states["bias"][figures.chosen]
+    bias[-1] = 0  # an anonymous review's
+    return bias[ids.find(keys)]

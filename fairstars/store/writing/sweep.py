@@ -12,9 +12,9 @@ import numpy as np
 from fairstars.errors import Unavailable
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.progress import pending
-from fairstars.store.writing.arrays import KEY
 from fairstars.store.writing.businesses import business_step
-from fairstars.store.writing.public import Figures, publish, read_figures, release, show
+from fairstars.store.writing.ids import Named
+from fairstars.store.writing.public import Figures, changed, publish, read_figures, release, show
 from fairstars.store.writing.reviews import Messages
 from fairstars.store.writing.transaction import Transaction
 from fairstars.store.writing.users import user_step
@@ -33,8 +33,8 @@ def _due(
     key_of = session.keys.pending
     calls = [(session.primaries[b], ("ZRANGEBYSCORE", key_of(kind, b), *page)) for b in buckets]
     ids = [id.decode() for reply in session.send(calls) for id in reply]
-    transaction.ids = dict(zip(row_keys(kind, ids), ids, strict=True))
-    return np.array(list(transaction.ids), KEY)
+    transaction.ids.add(named := Named.of(dict(zip(row_keys(kind, ids), ids, strict=True))))
+    return named.keys
 
 
 def drain_users(
@@ -47,7 +47,7 @@ def drain_users(
             return 0
         users, onward = user_step(transaction, Messages.touching(keys), sweeping=True)
         messages = Messages.joined(*onward)
-        show(transaction, [each.changed() for each in business_step(transaction, messages)])
+        show(transaction, changed(business_step(transaction, messages)))
         publish(transaction, users)
         transaction.verify()
         release(transaction, users, done=True)

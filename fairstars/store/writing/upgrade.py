@@ -33,6 +33,7 @@ from fairstars.store.stored_settings import (
 )
 from fairstars.store.writing.arrays import KEY, blank
 from fairstars.store.writing.changes import Changes
+from fairstars.store.writing.ids import Named
 from fairstars.store.writing.offsets import Span
 from fairstars.store.writing.recompute import Progress, recalibrate, recompute
 from fairstars.store.writing.steps import pass_on
@@ -136,7 +137,8 @@ def _store(reviews: Sequence[OldReview], transaction: Transaction) -> None:
     keys = {}
     for kind in ("review", "user", "business"):
         keys[kind] = row_keys(kind, columns[f"{kind}_id"])
-        transaction.ids.update(zip(keys[kind], columns[f"{kind}_id"], strict=True))
+        ids = (id or "" for id in columns[f"{kind}_id"])
+        transaction.ids.add(Named.of(dict(zip(keys[kind], ids, strict=True))))
     states["user"], states["business"] = keys["user"], keys["business"]
     for name in ("version", "generation", "stars", "residual", "helpfulness"):
         states[name] = columns[name]

@@ -6,9 +6,9 @@ A user whose other reviews are affected is left pending, and the sweep sends tho
 import numpy as np
 
 from fairstars.formula import Formula
-from fairstars.store.layout import USER_ITEM
-from fairstars.store.scores import leader_score
-from fairstars.store.writing.arrays import as_strings, read_items, rows_of, take
+from fairstars.store.layout import BUSINESS_ITEM
+from fairstars.store.writing.arrays import as_strings, blank, rows_of, take
+from fairstars.store.writing.kernels.contributions import Items
 from fairstars.store.writing.kernels.users import total_users
 from fairstars.store.writing.owners import Merge, merges
 from fairstars.store.writing.public import Figures
@@ -39,13 +39,10 @@ def user_step(
         if transaction.cause == "settings":  # Whether repeats count may have changed.
             unsent |= after["reviews"] > after["businesses"]
         # Only its mark knows the id of a row that is gone, until its public hash is gone too.
-        merge.mark(unsent | (after["size"] == 0) | transaction.repairing)
-        merge.put()
-        merge.rank(leaderboards)
-        merge.count(counters)
-
-        done = current.commit()
-        figures.append(merge.figures(done))
+        if transaction.session.database.is_cluster:
+            unsent |= after["size"] == 0
+        done = merge.commit(theirs := Figures(current), unsent | transaction.repairing)
+        figures.append(theirs.keep(done))
         chosen = done[rows] & (merge.messaged | flipped | sweeping)
         sent_on.append(onward(current, take(items, chosen), rows[chosen]))
     return figures, sent_on
@@ -53,32 +50,23 @@ def user_step(
 
 def total(merge: Merge) -> None:
     current = merge.round
-    total_users(current.transaction.formula, current.states, merge.complete, *merge.old, *merge.new)
+    total_users(current.transaction.formula, current.states, merge.complete, merge.old, merge.new)
 
 
 def affected(formula: Formula, states: np.ndarray) -> np.ndarray:
     """Which users a new formula may change: by their bias, or by whether their repeats count."""
-    after, no_items = states.copy(), read_items(USER_ITEM, [b""] * len(states))
-    total_users(formula, after, np.zeros(len(states), bool), *no_items, *no_items)
+    after, no_items = (
+        states.copy(),
+        Items(blank(BUSINESS_ITEM, 0), np.zeros(len(states) + 1, np.int64)),
+    )
+    total_users(formula, after, np.zeros(len(states), bool), no_items, no_items)
     return (as_strings(after) != as_strings(states)) | (states["reviews"] > states["businesses"])
-
-
-def leaderboards(states: np.ndarray) -> dict[str, np.ndarray]:
-    bias, count = states["bias"].astype(np.int64), states["residuals"].astype(np.int64)
-    return {"harsh": leader_score(-bias, count), "generous": leader_score(bias, count)}
-
-
-def counters(states: np.ndarray) -> dict[str, np.ndarray]:
-    """What each user adds to each counter."""
-    tenths, read = (states["bias"] + 50) // 100, states["residuals"] > 0
-    histogram = {f"bias:{n}": read & (tenths == n) for n in set(tenths[read].tolist())}
-    return {"users": states["reviews"] > 0} | histogram
 
 
 def onward(current: Round, items: np.ndarray, rows: np.ndarray) -> Messages:
     """Turn items of the users in `rows` into messages for their businesses."""
     businesses = items["other"].copy()
-    items["other"], items["sequence"] = current.key_array[rows], current.revisions[rows]
+    items["other"], items["sequence"] = current.key_array[rows], current.heads["revision"][rows]
     items["bias"] = current.states["applied"][rows]
     items["repeat"] &= current.transaction.formula.one_vote
     return Messages(businesses, items)

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -40,7 +41,7 @@ class Written(NamedTuple):
 
 
 class _View(NamedTuple):
-    fences: list[bytes]
+    fences: tuple[bytes, ...]
     stored: StoredSettings
     generation: int
 
@@ -76,7 +77,7 @@ class Writer:
                 ("HSETNX", key, field, secrets.token_hex(8)) for field in ("born", "fence")
             ]
             commands.append(("HGET", key, "fence"))
-        fences = [fence or b"" for fence in self.database.send(commands)[2::3]]
+        fences = tuple(fence or b"" for fence in self.database.send(commands)[2::3])
         stored = claim_settings(self.database, last_seen)
         return _View(fences, stored, stored.generation_of(self.settings))
 
@@ -135,8 +136,7 @@ class Writer:
         before, by a worker that died before it could make this check.
         """
         keys = np.concatenate([written.changes.keys for written in writes])
-        with open_session(self.database) as session:
-            standing = read_versions(session, keys)
+        standing = self.run("review", partial(read_versions, keys))
         found, at = set(), 0
         for changes, biases, reached in writes:
             versions, newest = changes.states["version"], standing[at : (at := at + len(biases))]

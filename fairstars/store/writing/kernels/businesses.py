@@ -1,58 +1,84 @@
 """Keep each business's totals and months, and work out its rating."""
 
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from fairstars.formula import NO_RESIDUAL, Formula, count_vote, month_of, nearest, rate, weigh
-from fairstars.store.scores import star_of
-from fairstars.text.compiled import exact_kernel
+from fairstars.store.layout import BUSINESS, MONTH
+from fairstars.store.scores import leader_score, star_of
+from fairstars.store.writing.kernels.compiling import Mask, Numbers, kernel, of, step
+from fairstars.store.writing.kernels.contributions import Items
+from fairstars.store.writing.kernels.summaries import Summaries
+from fairstars.store.writing.kernels.words import COUNTERS
 
 MONTHS = 4096  # more than there are from 1970 to 2199
+Businesses = Annotated[np.ndarray, of(BUSINESS)]
+_COUNTED = tuple(
+    map(COUNTERS.index, ("businesses", "reviews", "star_sum", "residuals", "residual_sum"))
+)
 
 
-@exact_kernel
+class Months(NamedTuple):
+    items: Annotated[np.ndarray, of(MONTH)]
+    bounds: Numbers
+
+
+@kernel
 def rate_businesses(
     formula: Formula,
-    states: np.ndarray,
-    complete: np.ndarray,
-    old: np.ndarray,
-    old_bounds: np.ndarray,
-    new: np.ndarray,
-    bounds: np.ndarray,
-    old_months: np.ndarray,
-    month_bounds: np.ndarray,
-    accepted: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Update `states`, and return the new months with their bounds.
+    states: Businesses,
+    complete: Mask,
+    old: Items,
+    new: Items,
+    stored: Months,
+    accepted: Numbers,
+    months: Months,
+) -> None:
+    """Update `states`, and fill `months`, which is blank and longer than all the others together.
 
     A `complete` row is summed anew; any other has only the items that may have changed.
     `accepted` is sorted, and holds row * MONTHS + month.
     """
-    room = len(old_months) + len(old) + len(new) + 1
-    months, ends = np.zeros(room, old_months.dtype), np.zeros_like(bounds)
+    ends, at = months.bounds, 0
     for row in range(len(states)):
-        state, own, count = states[row], months[ends[row] :], 0
+        state, own, count = states[row], months.items[ends[row] :], 0
         if complete[row]:
             _clear(state)
         else:
-            for month in old_months[month_bounds[row] : month_bounds[row + 1]]:
+            for month in stored.items[stored.bounds[row] : stored.bounds[row + 1]]:
                 own[count], count = month, count + 1
-            for item in old[old_bounds[row] : old_bounds[row + 1]]:
+            for item in old.items[old.bounds[row] : old.bounds[row + 1]]:
                 count = _count(state, own, count, item, -1)
-        for item in new[bounds[row] : bounds[row + 1]]:
+        for item in new.items[new.bounds[row] : new.bounds[row + 1]]:
             count = _count(state, own, count, item, 1)
         count = _keep_voted(own, count)
         for month in own[:count]:
-            at = np.searchsorted(accepted, row * MONTHS + month.month)
+            while at < len(accepted) and accepted[at] < row * MONTHS + month.month:
+                at += 1
             month.accepted = at < len(accepted) and accepted[at] == row * MONTHS + month.month
         _rate(formula, state, own[:count])
         ends[row + 1] = ends[row] + count
-    return months[: ends[-1]], ends
 
 
-@register_jitable
+@kernel
+def summarise_businesses(states: Businesses, summaries: Summaries) -> None:
+    """`summaries` is blank."""
+    for row in range(len(states)):
+        state, summary = states[row], summaries[row]
+        if state.reviews > 0:
+            shown, amounts = summary.shown, summary.amounts
+            shown[0], shown[1] = 1, state.reviews
+            shown[2], shown[3], shown[4] = state.raw, state.adjusted, state.ranking
+            summary.scores[0] = leader_score(state.ranking, state.reviews)
+            summary.scores[1] = leader_score(abs(state.adjusted - state.raw), state.reviews)
+            amounts[0], amounts[1], amounts[2] = 1, state.reviews, state.star_sum
+            amounts[3], amounts[4] = state.residuals, state.residual_sum
+            for at in range(len(_COUNTED)):
+                summary.counters[at] = _COUNTED[at]
+
+
+@step
 def _clear(state: Any) -> None:
     state.size = state.reviews = state.star_sum = state.residuals = state.residual_sum = 0
     state.harsh = state.generous = 0
@@ -60,7 +86,7 @@ def _clear(state: Any) -> None:
         state.histogram[star] = 0
 
 
-@register_jitable
+@step
 def _count(state: Any, months: np.ndarray, count: int, item: Any, sign: int) -> int:
     """`months` begins with `count` in order, and its last is blank. Returns their new count."""
     state.size += sign
@@ -88,7 +114,7 @@ def _count(state: Any, months: np.ndarray, count: int, item: Any, sign: int) -> 
     return count
 
 
-@register_jitable
+@step
 def _keep_voted(months: np.ndarray, count: int) -> int:
     kept = 0
     for at in range(count):
@@ -97,7 +123,7 @@ def _keep_voted(months: np.ndarray, count: int) -> int:
     return kept
 
 
-@register_jitable
+@step
 def _rate(formula: Formula, state: Any, months: Any) -> None:
     state.raw = nearest(state.star_sum / state.reviews) if state.reviews else 0
     if len(months):

@@ -1,25 +1,37 @@
 """Merge messages into the items of users or businesses."""
 
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from fairstars.text.compiled import exact_kernel
+from fairstars.store.layout import BUSINESS_ITEM
+from fairstars.store.writing.kernels.compiling import Mask, Numbers, kernel, of, step
+from fairstars.store.writing.kernels.memory import bytes_of, compare
+
+Contributions = Annotated[np.ndarray, of(BUSINESS_ITEM)]
 
 
-@exact_kernel
+class Items(NamedTuple):
+    """Row r has `items[bounds[r]:bounds[r + 1]]`."""
+
+    items: Contributions
+    bounds: Numbers
+
+    def of(self, row: int) -> np.ndarray:
+        return self.items[self.bounds[row] : self.bounds[row + 1]]
+
+
+@kernel
 def merge_contributions(
-    old: np.ndarray, bounds: np.ndarray, messages: np.ndarray, starts: np.ndarray, by_other: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    stored: Items, sent: Items, by_other: bool, merged: Items, messaged: Mask, unmet: Mask
+) -> None:
     """Of each review's item and messages, keep the newest, unless that has no stars: a removal.
 
-    Each row's items and messages are sorted by review, after `other` if `by_other`. Returns the
-    new items and their bounds, which of them had a message, and which messages met no item.
+    Each row's items and messages are sorted by review, after `other` if `by_other`. `merged` needs
+    room for them all. Sets which of its items had a message, and which messages met no item.
     """
-    new, ends = np.empty(len(old) + len(messages), old.dtype), np.zeros_like(bounds)
-    messaged, unmet = np.zeros(len(new), np.bool_), np.zeros(len(messages), np.bool_)
-    end = 0
+    (old, bounds), (messages, starts), (new, ends) = stored, sent, merged
+    end = ends[0] = 0
     for row in range(len(bounds) - 1):
         item, last_item, at, last = bounds[row], bounds[row + 1], starts[row], starts[row + 1]
         while item < last_item or at < last:
@@ -37,11 +49,9 @@ def merge_contributions(
             messaged[end] = at > first
             end += new[end].stars > 0
         ends[row + 1] = end
-    return new[:end], ends, messaged[:end], unmet
 
 
-@register_jitable
+@step
 def _order(one: Any, another: Any, by_other: bool) -> int:
-    if by_other and one.other != another.other:
-        return -1 if one.other < another.other else 1
-    return 0 if one.review == another.review else -1 if one.review < another.review else 1
+    order = compare(bytes_of(one, "other"), bytes_of(another, "other")) if by_other else 0
+    return order or compare(bytes_of(one, "review"), bytes_of(another, "review"))

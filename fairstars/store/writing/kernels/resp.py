@@ -1,61 +1,107 @@
-"""Write columns of arguments in Redis's wire format, row by row."""
+"""Write commands in Redis's wire format."""
+
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from fairstars.text.compiled import exact_kernel
+from fairstars.store.writing.kernels.compiling import Bytes, Numbers, of, slicing_step, step
+from fairstars.store.writing.kernels.memory import Strings, copy, string
 
-_FRAME_BYTES = 28  # more than a length's frame, or a number with its own
-
-
-@exact_kernel
-def frame_rows(
-    data: np.ndarray, sizes: np.ndarray, numeric: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the bulk strings, and where each row starts among them.
-
-    `data` has the strings of one column after another, and `sizes[column, row]` their lengths. In a
-    `numeric` column it has the values themselves, none of them negative.
-    """
-    columns, rows = sizes.shape
-    out = np.empty(len(data) + _FRAME_BYTES * sizes.size, np.uint8)
-    bounds, reading = np.zeros(rows + 1, np.int64), np.zeros(columns, np.int64)
-    for column in range(1, columns):
-        before = 0 if numeric[column - 1] else sizes[column - 1].sum()
-        reading[column] = reading[column - 1] + before
-    at = 0
-    for row in range(rows):
-        for column in range(columns):
-            size = sizes[column, row]
-            out[at] = ord("$")
-            if numeric[column]:
-                at = _number(out, _number(out, at + 1, _digits(size)), size)
-                continue
-            at, start = _number(out, at + 1, size), reading[column]
-            for byte in range(size):
-                out[np.uint64(at + byte)] = data[np.uint64(start + byte)]
-            at, reading[column] = _end_line(out, at + size), start + size
-        bounds[row + 1] = at
-    return out[:at], bounds
+# A command's bytes reach from its `start` to the next one's.
+COMMAND = np.dtype(
+    [(name, np.int64) for name in ("bucket", "start", "arguments", "verb", "key", "row", "key_end")]
+)
 
 
-@register_jitable
-def _digits(number: int) -> int:
-    count = 1
-    while number >= 10:
-        number, count = number // 10, count + 1
-    return count
+class Full(Exception):
+    """Run the kernel again, on a larger wire."""
 
 
-@register_jitable
-def _number(out: np.ndarray, at: int, number: int) -> int:
-    end = at + _digits(number)
-    for digit in range(end - 1, at - 1, -1):
-        out[digit], number = ord("0") + number % 10, number // 10
-    return _end_line(out, end)
+class Wire(NamedTuple):
+    data: Bytes
+    commands: Annotated[np.ndarray, of(COMMAND)]
+    used: Numbers  # how many commands, and how many bytes
+    words: Strings
 
 
-@register_jitable
-def _end_line(out: np.ndarray, at: int) -> int:
-    out[at], out[at + 1] = ord("\r"), ord("\n")
-    return at + 2
+@step
+def begin(wire: Wire, bucket: int) -> None:
+    if wire.used[0] == len(wire.commands):
+        raise Full
+    command = wire.commands[wire.used[0]]
+    command.bucket, command.start, command.arguments = bucket, wire.used[1], 0
+    wire.used[0] += 1
+
+
+@step
+def begin_call(wire: Wire, bucket: int, arguments: int, verb: int) -> None:
+    """A command that goes to Redis as it is. `arguments` counts those after the verb."""
+    begin(wire, bucket)
+    _heading(wire, ord("*"), arguments + 1)
+    add_word(wire, verb)
+
+
+@slicing_step
+def room(wire: Wire, size: int) -> Bytes:
+    start = wire.used[1]
+    if start + size > len(wire.data):
+        raise Full
+    wire.used[1] = start + size
+    return wire.data[start : start + size]
+
+
+@slicing_step
+def argument(wire: Wire, size: int) -> Bytes:
+    """Add an argument of so many bytes, for the caller to fill."""
+    _heading(wire, ord("$"), size)
+    wire.commands[wire.used[0] - 1].arguments += 1
+    return _line(room(wire, size + 2))
+
+
+@step
+def add(wire: Wire, raw: Bytes) -> None:
+    copy(argument(wire, len(raw)), raw)
+
+
+@step
+def add_word(wire: Wire, word: int) -> None:
+    add(wire, string(wire.words, word))
+
+
+@step
+def add_number(wire: Wire, number: int, decimals: int) -> None:
+    spell(argument(wire, spelt_size(number, decimals)), number, decimals)
+
+
+@step
+def spelt_size(number: int, decimals: int) -> int:
+    digits, rest = 1, abs(number)
+    while rest >= 10:
+        digits, rest = digits + 1, rest // 10
+    return max(digits, decimals + 1) + (decimals > 0) + (number < 0)
+
+
+@step
+def spell(out: Bytes, number: int, decimals: int) -> None:
+    """Fill `out`, which has `spelt_size` bytes. The last `decimals` digits follow a point."""
+    rest, point = np.uint64(abs(number)), len(out) - 1 - decimals if decimals else -1
+    for at in range(len(out) - 1, -1, -1):
+        if at == point:
+            out[at] = ord(".")
+        else:
+            out[at], rest = np.uint64(ord("0")) + rest % np.uint64(10), rest // np.uint64(10)
+    if number < 0:
+        out[0] = ord("-")
+
+
+@step
+def _heading(wire: Wire, mark: int, number: int) -> None:
+    line = _line(room(wire, spelt_size(number, 0) + 3))
+    line[0] = mark
+    spell(line[1:], number, 0)
+
+
+@slicing_step
+def _line(out: Bytes) -> Bytes:
+    out[-2], out[-1] = ord("\r"), ord("\n")
+    return out[:-2]
