@@ -81,7 +81,8 @@ def prefetch_row(typing: Any, table: Any, slot: Any) -> Any:
         address = _Array(context, builder, table, values[0]).item(values[1])
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(prefetch, [address, for_reading, keep_close, data])
+        # Into the second cache, which takes many more requests at once than the first.
+        for_reading, second_cache, data = map(cgutils.int32_t, (0, 2, 1))
+        builder.call(prefetch, [address, for_reading, second_cache, data])
 
     return types.none(table, slot), generate
