@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from fairstars.ratings import SiteTotals
 from fairstars.store.connection import redis_errors
@@ -33,19 +34,25 @@ def counters(database: Database, buckets: Iterable[int] = BUCKETS) -> Counter[st
     return totals
 
 
+def _of_each(
+    database: Database, buckets: Iterable[int], verb: str, name: str, *arguments: Any
+) -> list[Any]:
+    """One command on each bucket's key. A session's round trip costs a third of a pipeline's."""
+    with open_session(database) as session:
+        on, key_of = session.primaries, database.keys.private
+        return session.send([(on[b], (verb, key_of(name, b), *arguments)) for b in buckets])
+
+
 def site_totals(database: Database) -> SiteTotals:
-    totals = counters(database)
-    return SiteTotals(*(totals[name] for name in SiteTotals._fields))
+    found = _of_each(database, BUCKETS, "HMGET", "counters", *SiteTotals._fields)
+    return SiteTotals(*(sum(map(int, filter(None, each))) for each in zip(*found, strict=True)))
 
 
 def pending(
     database: Database, kind: OwnerKind, buckets: Sequence[int] = BUCKETS
 ) -> dict[int, int]:
     """Those of `buckets` that hold pending rows, each with the time of its oldest mark."""
-    key_of, first = database.keys.pending, (0, 0, "WITHSCORES")
-    with open_session(database) as session:  # Its round trips cost a third of a pipeline's.
-        on = session.primaries
-        found = session.send([(on[b], ("ZRANGE", key_of(kind, b), *first)) for b in buckets])
+    found = _of_each(database, buckets, "ZRANGE", f"{kind}-pending", 0, 0, "WITHSCORES")
     return {b: int(float(mark[1])) for b, mark in zip(buckets, found, strict=True) if mark}
 
 

@@ -15,7 +15,7 @@ from fairstars.settings import Settings
 from streams.kafka.librdkafka import configuration, describe, is_refusal
 from streams.retry import note_outage
 
-_BATCH_RECORDS = 8000
+_BATCH_RECORDS = 2000
 _BATCH_BYTES = 5_000_000
 _RECORDS_A_CALL = 100
 # librdkafka unpacks a whole fetch at once, and repetitive text unpacks to 5,000 times its size.
@@ -84,6 +84,10 @@ class Fetcher:
             # A consumer that knew the earlier topic would take the new one's leaders for stale.
             self.close()
             self._consumer, self._topic_id = Consumer(self._options), topic_id
+        elif tps and not self._consumer.assignment():
+            # Else a consumer that has been idle looks for the topic's leaders only once a second.
+            with suppress(KafkaException):
+                self._consumer.list_topics(self._topic, 1)
         self._held = []
         self._consumer.assign(tps)
         for tp in tps:

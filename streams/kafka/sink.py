@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -50,8 +50,11 @@ class Sink:
         if self._owns_admin:
             self._admin.close()
 
-    async def send(self, topic: str, records: Sequence[Record]) -> None:
-        """Deliver every record at least once, through any outage. Raises TooLarge."""
+    async def send(self, topic: str, records: Iterable[Record]) -> None:
+        """Deliver every record at least once, through any outage. Raises TooLarge.
+
+        `records` may be read several times.
+        """
         if not records:
             return
         fresh = topic in self._outlets
@@ -112,7 +115,7 @@ class Outlet:
             }
         )
 
-    async def deliver(self, records: Sequence[Record]) -> None:
+    async def deliver(self, records: Iterable[Record]) -> None:
         """One call at a time. Raises Unavailable, TooLarge or FairstarsError."""
         while failures := await self._attempt(records):
             # Every record goes again, in order, so each key still ends with its last.
@@ -130,7 +133,7 @@ class Outlet:
                     f"Kafka is not taking records for {self._topic}: {describe(error)}"
                 )
 
-    async def _attempt(self, records: Sequence[Record]) -> list[tuple[Any, int]]:
+    async def _attempt(self, records: Iterable[Record]) -> list[tuple[Any, int]]:
         """Returns once no record is on its way, with each failure and its record's size."""
         self._queue(records)
         began = noted = time.monotonic()
@@ -146,7 +149,7 @@ class Outlet:
                 note_outage(f"Kafka is not taking records for {self._topic}")
         return self._failures
 
-    def _queue(self, records: Sequence[Record]) -> None:
+    def _queue(self, records: Iterable[Record]) -> None:
         produce, topic, partitions = self._producer.produce, self._topic, self.partitions
         for key, value in records:
             try:

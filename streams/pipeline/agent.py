@@ -19,7 +19,7 @@ from streams.pipeline.batching import Batcher, ScoredBatch
 from streams.pipeline.dead_letters import DeadLetters
 from streams.pipeline.observing import observe
 from streams.pipeline.scale_guard import WrongScale, withdraw
-from streams.pipeline.scoring import Decoded, Scored, Scorer
+from streams.pipeline.scoring import Decoded, Outputs, Scored, Scorer
 from streams.retry import retry, retry_async
 
 log = logging.getLogger(__name__)
@@ -96,7 +96,7 @@ class Agent:
             except LostWrites:
                 await self._replay_losses(batches[0].epoch)
                 continue
-            outputs = scored.outputs(written.biases)
+            outputs = Outputs(scored, written.biases)
             await self._sink.send(self._settings.scored_topic, outputs)  # 4. publish
             if scored.refused and self._dead_letters:
                 await self._dead_letters.publish(scored.refused)
@@ -167,7 +167,7 @@ class Agent:
                 return
             scored = await self._score(list(records.values()))
             written = await self._in_redis(self._writer.write, scored.changes)
-            await self._sink.send(self._settings.scored_topic, scored.outputs(written.biases))
+            await self._sink.send(self._settings.scored_topic, Outputs(scored, written.biases))
             writes, in_order = [written], False
 
 

@@ -47,7 +47,7 @@ class Batcher:
             if not self._held:
                 self._first_at = self._last_at
             self._held.append(batch)
-            self._events += len(batch.scored.results) + len(batch.scored.changes.decisions) + 1
+            self._events += len(batch.scored.changes.keys) + len(batch.scored.changes.decisions) + 1
             self._changed.notify_all()
 
     async def take(self) -> list[ScoredBatch]:

@@ -1,6 +1,6 @@
 """Turn records into scored reviews, other changes and dead letters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from fairstars.errors import InvalidEvent
-from fairstars.events import Deletion, Event, Review, ScoredReview, VoteCount
+from fairstars.events import Deletion, Event, Review
 from fairstars.formula import vote
 from fairstars.kafka.copies import original, read_copies
 from fairstars.mapping import Mapping
@@ -19,21 +19,27 @@ from fairstars.mapping.unchanged import EarlierTexts, Lacking
 from fairstars.model import Model
 from fairstars.moderation import Versioned, read_decision
 from fairstars.store.database import Database
+from fairstars.store.writing.arrays import pieces_of
 from fairstars.store.writing.changes import Changes
+from fairstars.store.writing.kernels.memory import Strings
 from fairstars.versions import Position, erased
 from streams.kafka.registry import Registry
 from streams.kafka.sink import Record
 from streams.pipeline.erasures import Erasures
 from streams.pipeline.scale_guard import ScaleGuard
 
-_encode = msgspec.json.Encoder().encode
-_vote = lru_cache(1 << 14)(vote)
+_encoder = msgspec.json.Encoder()
 
 
 class Scored(NamedTuple):
-    """`results` has one for each of `changes`' rows."""
+    """It holds no object for each review, as a backlog's write waits for many.
 
-    results: list[ScoredReview | Deletion | VoteCount]
+    `keys` has the id of each of `changes`' rows. `lines` has a line of JSON for each review, which
+    lacks what only the store can say.
+    """
+
+    keys: list[Strings]
+    lines: list[bytes]
     changes: Changes
     refused: list[tuple[Any, str]]
     texts: int  # how many of the reviews have one
@@ -42,22 +48,46 @@ class Scored(NamedTuple):
     def joined(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        results, changes, refused, texts = zip(*parts, strict=True)
-        return cls([*chain(*results)], Changes.joined(changes), [*chain(*refused)], sum(texts))
+        keys, lines, changes, refused, texts = zip(*parts, strict=True)
+        return cls(
+            [*chain(*keys)],
+            [*chain(*lines)],
+            Changes.joined(changes),
+            [*chain(*refused)],
+            sum(texts),
+        )
 
-    def outputs(self, biases: Sequence[int | None]) -> list[Record]:
-        """Records for the scored topic, given the store's answers. A stale version gets none."""
-        stars, records = self.changes.states["stars"].tolist(), list[Record]()
-        for result, given, bias in zip(self.results, stars, biases, strict=True):
-            if bias is None:
-                continue
-            if type(result) is ScoredReview:
-                result.user_bias = bias / 1000
-                result.adjusted_stars = (_vote(given, bias) if bias else given) / 1000
-                records.append((result.review_id.encode(), _encode(result)))
-            elif type(result) is Deletion:
-                records.append((result.review_id.encode(), None))
-        return records
+
+class Outputs:
+    """Records for the scored topic, given the store's answers. A stale version gets none.
+
+    Each is made as it is read, so a large write's are never all in memory.
+    """
+
+    def __init__(self, scored: Scored, biases: Sequence[int | None]) -> None:
+        self._scored, self._biases = scored, biases
+
+    def __bool__(self) -> bool:
+        return self._biases.count(None) < len(self._biases)
+
+    def __iter__(self) -> Iterator[Record]:
+        states, keys = (
+            self._scored.changes.states,
+            chain.from_iterable(map(pieces_of, self._scored.keys)),
+        )
+        lines = chain.from_iterable(each.split(b"}\n")[:-1] for each in self._scored.lines)
+        columns = states["stars"].tolist(), states["generation"].tolist(), self._biases
+        for key, stars, is_version, bias in zip(keys, *columns, strict=True):
+            line = next(lines) if stars else None
+            if is_version and bias is not None:
+                yield key, line and line + _ending(stars, bias)
+
+
+@lru_cache(1 << 14)
+def _ending(stars: int, bias: int) -> bytes:
+    """The last fields of a ScoredReview."""
+    adjusted = vote(stars, bias) if bias else stars
+    return b"," + _encoder.encode({"user_bias": bias / 1000, "adjusted_stars": adjusted / 1000})[1:]
 
 
 class Decoded(NamedTuple):
@@ -119,9 +149,8 @@ class Scorer:
         events, versions, decisions, refused, *_ = decoded
         reviews = [event for event in events if isinstance(event, Review)]
         scores = self._model.score(reviews) if reviews else []
-        results: list[Any] = scores
-        if len(reviews) < len(events):
-            scored = iter(scores)
-            results = [next(scored) if isinstance(event, Review) else event for event in events]
         changes = Changes.of(events, versions, scores, decisions)
-        return Scored(results, changes, refused, len([None for review in reviews if review.text]))
+        texts = len([None for review in reviews if review.text])
+        return Scored(
+            [changes.ids[0].ids], [_encoder.encode_lines(scores)], changes, refused, texts
+        )

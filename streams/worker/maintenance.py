@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fairstars.store.progress import incarnation, maintenance_due, reconciled_key
+from fairstars.store.stored_settings import read_settings
 from fairstars.store.writing.audit import reconcile
 from fairstars.store.writing.lease import LeaseLost, leased
 from fairstars.store.writing.recompute import recalibrate
@@ -17,7 +18,7 @@ from streams.worker.backlog import Backlog
 
 log = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 0.25
+_PAUSE_SECONDS, _TICK_SECONDS = 0.25, 0.05
 _QUIET_SECONDS = 0.2
 
 
@@ -39,8 +40,13 @@ class Maintenance:
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
-        while not stopping.wait(_PAUSE_SECONDS):
-            retry(partial(self._take_turn, stopping), stopping)
+        due_at, was_ready = 0.0, True
+        while not stopping.wait(_TICK_SECONDS):
+            is_ready = self._may_recalibrate()
+            if time.monotonic() > due_at or (self.has_work and is_ready and not was_ready):
+                retry(partial(self._take_turn, stopping), stopping)
+                due_at = time.monotonic() + _PAUSE_SECONDS
+            was_ready = is_ready
 
     def _take_turn(self, stopping: threading.Event) -> None:
         self.has_work = bool(maintenance_due(self._database))
@@ -60,8 +66,8 @@ class Maintenance:
                     self._recalibrate(keep)
 
     def _upgrade(self, keep: Callable[..., None]) -> None:
-        if phase := self._writer.look_again().upgrade:
-            log.info("upgrading the store", extra={"phase": phase})
+        if (stored := read_settings(self._database)) and stored.upgrade:
+            log.info("upgrading the store", extra={"phase": stored.upgrade})
             move_rows(self._writer, keep)
             self._reconcile(keep)
             self._replay(keep)
@@ -74,10 +80,14 @@ class Maintenance:
             reconcile(self._writer, keep)
             database.ask("SET", reconciled_key(database), running)
 
-    def _recalibrate(self, keep: Callable[..., None]) -> None:
-        """This waits out a backlog, and gets a twentieth of the time while reviews keep coming."""
-        began = time.monotonic()
+    def _may_recalibrate(self) -> bool:
+        """That waits out a backlog, and gets a twentieth of the time while reviews keep coming."""
         ready_at = min(self._rested_at, self._writer.busy_at + _QUIET_SECONDS)
-        if began > ready_at and not self._backlog:
+        return time.monotonic() > ready_at and not self._backlog
+
+    def _recalibrate(self, keep: Callable[..., None]) -> None:
+        if self._may_recalibrate():
+            began = time.monotonic()
             recalibrate(self._writer, keep)
             self._rested_at = began + 20 * (time.monotonic() - began)
+            self.has_work = bool(maintenance_due(self._database))

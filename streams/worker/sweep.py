@@ -17,6 +17,7 @@ _WAIT_US = 50_000  # Changes to a row often come in bursts, which one pass then 
 _LONGEST_REST_SECONDS = 30
 _IDLE_SECONDS = 0.5  # Only another process can leave a mark that this one does not expect.
 _BACKLOG = 1000
+_TICK_SECONDS = 0.05
 
 
 class Sweep:
@@ -40,7 +41,8 @@ class Sweep:
             self.has_backlog = work > _BACKLOG
             if self.has_backlog and not self._makes_way():
                 continue
-            while not stopping.wait(self.pause_seconds):
+            stopping.wait(self.pause_seconds - _TICK_SECONDS)
+            while not stopping.wait(_TICK_SECONDS):
                 now = time.monotonic()
                 due = waiting or self._writer.writes != writes or now > began + _IDLE_SECONDS
                 if due and not (now < rested_at and self._makes_way()):

@@ -24,7 +24,7 @@ def committed(kind, cause="review"):
 
 # Each step is a method, and a test of whether a call to it did real work.
 STEPS = {
-    "score": (Scorer, "score", lambda scored, *_: scored.results),
+    "score": (Scorer, "score", lambda scored, *_: len(scored.changes.keys)),
     "store": (Writer, "write", lambda written, *_: written.biases),
     "publish-some": (Outlet, "_queue", lambda *_: True),
     "publish": (Sink, "send", lambda _, sink, topic, records: records),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from fairstars import Deletion
 from fairstars.store.database import Database
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.lease import leased
@@ -13,7 +14,8 @@ from streams.worker.backlog import Backlog
 
 
 def batch(events, in_backlog=True, epoch=0, refused=()):
-    scored = Scored([None] * events, Changes.of([], []), list(refused), 0)
+    changes = Changes.of([Deletion("r")] * events, [bytes(21)] * events)
+    scored = Scored([], [], changes, list(refused), 0)
     return ScoredBatch(scored, [], epoch, in_backlog, [], lambda: None)
 
 
@@ -27,7 +29,7 @@ def first_write(*batches):
             await batcher.put(each)
             await asyncio.sleep(0)
             await asyncio.sleep(0)
-        return [len(each.scored.results) for each in await taking]
+        return [len(each.scored.changes.keys) for each in await taking]
 
     return asyncio.run(run())
 

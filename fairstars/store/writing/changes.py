@@ -21,7 +21,7 @@ _VERSION = np.dtype(REVIEW.dtype)["version"]
 
 
 class Changes(NamedTuple):
-    """A row key and a state for each event, and the ids behind all their keys.
+    """A row key and a state for each event, and the ids behind all their keys: first their own.
 
     A state of generation 0 is no version of its review. A version itself may be all zeros.
     """

@@ -63,12 +63,12 @@ class Round:
         self.heads, self.starts = heads[:count], starts[: count + 1]
         self.key_array = self.heads["key"]
 
-        self._values = values = self._read(reads)
+        values = self._read(reads)
         data, ids = np.frombuffer(bytearray().join(values), np.uint8), transaction.ids
         self.packed = Rows(self.heads, data, np.empty(len(data) + count * ids.longest, np.uint8))
         self.both = blank(STATES[kind], 2 * count)
         self.before, self.states = self.both[:count], self.both[count:]
-        sizes = np.fromiter(map(len, values), np.int64, count)
+        self._sizes = sizes = np.fromiter(map(len, values), np.int64, count)
         self._unpack(unpack_rows, sizes, ids.index, ids.strings, as_bytes(self.both))
 
     def _read(self, reads: Frames) -> list[bytes]:
@@ -118,7 +118,9 @@ class Round:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return [decode_row(value) if value else ABSENT for value in self._values]
+        ends = self._sizes.cumsum()
+        values = pieces_of(Strings(self.packed.data, ends - self._sizes, ends))
+        return [decode_row(value) if value else ABSENT for value in values]
 
     @cached_property
     def script(self) -> Frames:
