@@ -54,9 +54,17 @@ _POLICY: dict[str, Any] = {
 
 def retry(action: Callable[[], _Result], stopping: threading.Event) -> _Result:
     """Block until `action` succeeds. Gives up, with its error, once `stopping` is set."""
+    try:  # Most calls end here, and tenacity is slow to set up.
+        return action()
+    except Unavailable as error:
+        note_outage(str(error))
     return Retrying(cast(Any, stopping.wait), stop_when_event_set(stopping), **_POLICY)(action)
 
 
 async def retry_async(action: Callable[[], Awaitable[_Result]]) -> _Result:
     """Wait until `action`, a coroutine function, succeeds."""
+    try:
+        return await action()
+    except Unavailable as error:
+        note_outage(str(error))
     return await AsyncRetrying(**_POLICY)(action)

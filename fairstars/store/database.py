@@ -82,6 +82,8 @@ class Database:
         return [self.redis.get_redis_connection(node) for node in self.redis.get_primaries()]
 
     def bucket_primaries(self) -> list[Any]:
+        if not self.is_cluster:
+            return [self.redis] * len(BUCKETS)
         with redis_errors(self.settings):
             return [self.primary_of(bucket * SLOTS_A_BUCKET) for bucket in BUCKETS]
 

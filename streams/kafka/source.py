@@ -4,6 +4,7 @@ import asyncio
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from confluent_kafka import TopicPartition
@@ -18,7 +19,7 @@ _BEAT_SECONDS = 0.5
 _FETCH_SECONDS = 0.1
 _BACKLOG = 1000
 # A batch costs much the same for one record as for dozens, so small ones keep some distance.
-_FEW, _PACE_SECONDS = 100, 0.007
+_FEW, _PACE_SECONDS, _PATIENCE_SECONDS = 100, 0.009, 0.05
 
 Run = tuple[Span, list[Consumed]]
 
@@ -60,6 +61,8 @@ class Source:
         self.moved_at: dict[int, float] = {}  # when each last advanced, or was at its end
         # For each partition, the offset after the last record read, and that record's leader epoch.
         self.leader_epochs: dict[int, tuple[int, int | None]] = {}
+        # The agent sets it after each write. To score a small batch any sooner would only slow that.
+        self.stored = asyncio.Event()
         self._delivered: dict[int, int] = {}
         self._positions: dict[int, int] = {}  # past `_delivered` where there was nothing to read
         self._must_seek, self._draining, self._beat_at = True, False, 0.0
@@ -106,8 +109,7 @@ class Source:
                 self._must_seek = False
                 tps = self.topic_partitions(self._readable())
                 await self._thread.run(self._fetcher.seek, self.topic_id, tps)
-            if (pause := self._next_at - time.monotonic()) > 0:
-                await asyncio.sleep(pause)
+            await self._keep_pace()
             fetched = await self._thread.run(
                 self._fetcher.fetch, _FETCH_SECONDS, self._most_records
             )
@@ -122,7 +124,17 @@ class Source:
                     self.moved_at = dict.fromkeys(self.moved_at, time.monotonic())
                 elif not in_backlog and 0 < count < _FEW:
                     self._next_at = time.monotonic() + _PACE_SECONDS
+                    self.stored.clear()
                 return Batch(runs, self.epoch, in_backlog)
+
+    async def _keep_pace(self) -> None:
+        if not self.stored.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await self.stored.wait()
+            self.stored.set()
+        if (pause := self._next_at - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
 
     def topic_partitions(
         self, offsets: Mapping[int, int], metadata: str = ""

@@ -85,6 +85,7 @@ class Agent:
             await storing.put((batches, scored, stored))
             del batches, scored
             await asyncio.wait([stored])
+            self._source.stored.set()
 
     async def _publish(
         self, storing: asyncio.Queue[_Storing], published: asyncio.Queue[_Published]

@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from fairstars.errors import Unavailable
 from fairstars.store.database import Database
-from fairstars.store.session import open_session, script
+from fairstars.store.session import Command, open_session, script
 
 
 class LeaseLost(Exception):
@@ -22,7 +23,9 @@ class Lease:
         self._database, self._token = database, secrets.token_hex(8)
         self._seconds, self._kept_at = database.settings.session_seconds, time.monotonic()
         self._life_ms = int(self._seconds * 1000)
-        taken = database.send(("SET", key, self._token, "NX", "PX", self._life_ms) for key in keys)
+        taken = self._send(
+            {key: ("SET", key, self._token, "NX", "PX", self._life_ms) for key in keys}
+        )
         self.keys = [key for key, free in zip(keys, taken, strict=True) if free]
 
     def keep(self) -> None:
@@ -52,10 +55,11 @@ class Lease:
         self._swap()
 
     def _swap(self, *new: object) -> list[int]:
+        return self._send({key: script("swap", [key], self._token, *new) for key in self.keys})
+
+    def _send(self, commands: dict[str, Command]) -> list[Any]:
         with open_session(self._database) as session:
-            return session.send(
-                [(session.primary_of(k), script("swap", [k], self._token, *new)) for k in self.keys]
-            )
+            return session.send([(session.primary_of(k), each) for k, each in commands.items()])
 
 
 @contextmanager
