@@ -61,7 +61,7 @@ class Source:
         self.moved_at: dict[int, float] = {}  # when each last advanced, or was at its end
         # For each partition, the offset after the last record read, and that record's leader epoch.
         self.leader_epochs: dict[int, tuple[int, int | None]] = {}
-        # The agent sets it after each write. To score a small batch any sooner would only slow that.
+        # The agent sets it after each write, which scoring a small batch sooner would only slow.
         self.stored = asyncio.Event()
         self._delivered: dict[int, int] = {}
         self._positions: dict[int, int] = {}  # past `_delivered` where there was nothing to read

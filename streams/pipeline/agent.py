@@ -65,6 +65,8 @@ class Agent:
             tasks.create_task(self._store(storing))
             tasks.create_task(self._publish(storing, published))
             tasks.create_task(self._acknowledge(published))
+            # The first search may be long, and the group has yet to give out its partitions.
+            await self._aside(self._scorer.erasures.refresh)
             async for batch, acknowledge in deliveries:
                 if batch.epoch == self._source.epoch:
                     spans = [span for span, _ in batch.runs]
@@ -82,10 +84,10 @@ class Agent:
             scored = Scored.joined([batch.scored for batch in batches])
             spans = [span for batch in batches for span in batch.spans]
             stored = self._in_redis(self._writer.write, scored.changes, spans)  # 3. store
-            await storing.put((batches, scored, stored))
-            del batches, scored
             await asyncio.wait([stored])
             self._source.stored.set()
+            await storing.put((batches, scored, stored))
+            del batches, scored
 
     async def _publish(
         self, storing: asyncio.Queue[_Storing], published: asyncio.Queue[_Published]

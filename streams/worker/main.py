@@ -102,7 +102,7 @@ async def _run(settings: Settings, model: Model, writer: Writer, status: health.
             return bool(backlog) or (maintenance.has_work and lately)
 
         users = UserSweep(writer, rows_are_moving)
-        businesses = BusinessSweep(writer, feed, lambda: rows_are_moving() or users.has_backlog)
+        businesses = BusinessSweep(writer, feed, lambda: rows_are_moving() or users.is_behind)
         in_background(users.run)
         in_background(businesses.run)
         app = BatchApp(settings.group, source, agent.process, end)

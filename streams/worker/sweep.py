@@ -14,10 +14,11 @@ from streams.pipeline.ratings_feed import RatingsFeed
 from streams.retry import retry
 
 _WAIT_US = 50_000  # Changes to a row often come in bursts, which one pass then serves.
-_LONGEST_REST_SECONDS = 30
+_SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 5, 30
 _IDLE_SECONDS = 0.5  # Only another process can leave a mark that this one does not expect.
-_BACKLOG = 1000
 _TICK_SECONDS = 0.05
+_MUCH_WORK = 1000
+_BEHIND_SECONDS = 2
 
 
 class Sweep:
@@ -30,16 +31,15 @@ class Sweep:
         """While `makes_way`, rows are still moving, and the sweep takes a twentieth of the time."""
         self._writer = writer
         self._makes_way = makes_way
-        self.has_backlog = False
 
     def run(self, stopping: threading.Event) -> None:
         """Block until `stopping` is set."""
         while not stopping.is_set():
             began, writes = time.monotonic(), self._writer.writes
             work, waiting = retry(lambda: self._round(_WAIT_US), stopping)
-            rested_at = began + min(20 * (time.monotonic() - began), _LONGEST_REST_SECONDS)
-            self.has_backlog = work > _BACKLOG
-            if self.has_backlog and not self._makes_way():
+            rest = max(20 * (time.monotonic() - began), _SHORTEST_REST_SECONDS)
+            rested_at = began + min(rest, _LONGEST_REST_SECONDS)
+            if work > _MUCH_WORK and not self._makes_way():
                 continue
             stopping.wait(self.pause_seconds - _TICK_SECONDS)
             while not stopping.wait(_TICK_SECONDS):
@@ -51,7 +51,7 @@ class Sweep:
     @property
     def _most(self) -> int:
         """Rows from each bucket."""
-        return ROWS_A_BUCKET // 25 if self._makes_way() else ROWS_A_BUCKET
+        return ROWS_A_BUCKET // 5 if self._makes_way() else ROWS_A_BUCKET
 
     def finish(self, seconds: float) -> None:
         """Sweep what is left, for a worker that is about to exit."""
@@ -81,8 +81,10 @@ class Sweep:
 class UserSweep(Sweep):
     kind = "user"
     pause_seconds = 0.15
+    is_behind = False
 
     def _before(self, oldest_seconds: float) -> None:
+        self.is_behind = oldest_seconds > _BEHIND_SECONDS
         metrics.OLDEST_DIRTY.set(max(0, oldest_seconds))
 
     def _drain(self, buckets: Sequence[int], marked_by: int) -> int:

@@ -40,7 +40,7 @@ def recalibrate(
     """
     site = site_totals(writer.database)
     if writer.look_again().recalibrated(site).revision != writer.stored.recomputed:
-        stored = writer.update(lambda stored: stored.recalibrated(site))
+        stored = writer.update(lambda stored: _noted(stored, stored.recalibrated(site)))
         kinds = _stale_kinds(stored)
         jobs: list[BucketJob] = [partial(_recompute_rows, kind, False) for kind in kinds]
         if len(jobs) > 1:  # The businesses that this writes need not be written again.
@@ -51,8 +51,14 @@ def recalibrate(
 
 
 def revised(stored: StoredSettings, newest: NamedSettings) -> StoredSettings:
-    """The settings with another formula, and a note if only one kind of row depends on that."""
-    after = replace(stored, newest=newest, revision=stored.revision + 1)
+    """The settings with another formula."""
+    return _noted(stored, replace(stored, newest=newest, revision=stored.revision + 1))
+
+
+def _noted(stored: StoredSettings, after: StoredSettings) -> StoredSettings:
+    """`after`, with a note if only one kind of row depends on what has changed."""
+    if after.revision == stored.revision:
+        return after
     old, new = stored.formula._asdict(), after.formula._asdict()
     kinds = {"user" if name in _OF_BIAS else "business" for name in new if new[name] != old[name]}
     if old["site_residual"] != new["site_residual"]:

@@ -38,8 +38,8 @@ from fairstars.store.writing.transaction import Transaction
 MESSAGES_A_CALL = 1000
 # Few enough that a round stays in the CPU's cache, and is over before another worker comes by.
 _MESSAGES_A_ROUND = 5000
-# Guesses, for each message.
-_READ_BYTES, _COMMAND_BYTES = 200, 1000
+# Guesses, for each message or row.
+_READ_BYTES, _COMMAND_BYTES = 150, 300
 _NO_BYTES, _NO_MESSAGES, _NO_MASK = NO_STRINGS.data, blank(BUSINESS_ITEM, 0), np.zeros(0, bool)
 
 
@@ -125,7 +125,8 @@ class Round:
     @cached_property
     def script(self) -> Frames:
         """The commands to commit."""
-        return Frames(_COMMAND_BYTES * len(self.taken) + len(self.packed.data), self.words)
+        size = _COMMAND_BYTES * (len(self.taken) + len(self.heads)) + len(self.packed.data)
+        return Frames(size, self.words)
 
     def put(
         self,

@@ -26,8 +26,8 @@ Records = Annotated[np.ndarray, of(np.uint8, 2)]  # of any layout, each as its b
 
 # Parts of kernels. Numba lets only one that counts references return a slice, though a kernel's
 # arrays have none to count.
-step = register_jitable(_nrt=False)
-slicing_step = register_jitable(_nrt=True)
+step = register_jitable(_nrt=False, forceinline=True)
+slicing_step = register_jitable(_nrt=True, forceinline=True)
 
 
 def kernel(function: _Function) -> _Function:
