@@ -29,6 +29,10 @@ _DAY_MS = 86_400_000
 _FAILOVER_SECONDS = 12  # By default, a cluster gives a silent broker 9.
 _Result = TypeVar("_Result")
 
+# One broker may deny a new topic that another has confirmed. By when all will have heard of it:
+_SPREAD_SECONDS = 5
+_spread_by: dict[str, float] = {}
+
 
 def _configurations(settings: Settings) -> dict[str, dict[str, str]]:
     return {
@@ -100,8 +104,13 @@ class Topics:
 
     def describe(self, topic: str) -> dict[str, Any]:
         """The brokers' metadata for a topic. One that does not exist has no partitions."""
-        [described] = self.ask(lambda admin: admin.describe_topics([topic]))
-        if (code := described["error_code"]) not in (0, UnknownTopicOrPartitionError.errno):
+        while True:
+            [described] = self.ask(lambda admin: admin.describe_topics([topic]))
+            code, unknown = described["error_code"], UnknownTopicOrPartitionError.errno
+            if code != unknown or time.monotonic() > _spread_by.get(topic, 0):
+                break
+            time.sleep(0.1)
+        if code not in (0, unknown):
             raise for_code(code)(f"topic {topic}")
         return described
 
@@ -154,6 +163,7 @@ class Topics:
                 f"the topic {topic} does not exist, and Kafka would not create it ({why}): "
                 "create it, or grant the right to"
             )
+        _spread_by[topic] = time.monotonic() + _SPREAD_SECONDS
 
     def starts(self, topic: str) -> dict[int, int]:
         """The first offset that each partition still holds."""

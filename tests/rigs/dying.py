@@ -19,7 +19,7 @@ from streams.worker.sweep import UserSweep
 
 
 def committed(kind, cause="review"):
-    return lambda _, step: (step.kind, step.transaction.cause) == (kind, cause)
+    return lambda _, step, *guards: (step.kind, step.transaction.cause) == (kind, cause)
 
 
 # Each step is a method, and a test of whether a call to it did real work.

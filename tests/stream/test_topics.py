@@ -173,3 +173,12 @@ def test_a_coordinator_that_has_just_moved(settings, monkeypatch):
 
         monkeypatch.setattr(topics.admin, "list_group_offsets", moved_once)
         assert topics.group_offsets(settings.group) == {}
+
+
+def test_a_broker_that_has_yet_to_hear_of_a_new_topic_is_asked_again(settings, monkeypatch):
+    with open_topics(settings) as topics:
+        topics.ensure()
+        known, describe = topics.id(settings.topic), topics.admin.describe_topics
+        answers = iter([lambda _: describe(["no-such-topic"])] * 2)
+        monkeypatch.setattr(topics.admin, "describe_topics", lambda it: next(answers, describe)(it))
+        assert topics.id(settings.topic) == known
