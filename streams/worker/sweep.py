@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 
 from fairstars.store.keys import OwnerKind
 from fairstars.store.progress import pending
-from fairstars.store.writing.lease import leased
-from fairstars.store.writing.sweep import ROWS_A_BUCKET, drain_businesses, drain_users
+from fairstars.store.writing.sweep import ROWS_A_PASS, drain_businesses, drain_users, turn_at
 from fairstars.store.writing.writer import Writer
 from streams import metrics
 from streams.pipeline.ratings_feed import RatingsFeed
@@ -50,8 +49,7 @@ class Sweep:
 
     @property
     def _most(self) -> int:
-        """Rows from each bucket."""
-        return ROWS_A_BUCKET // 5 if self._makes_way() else ROWS_A_BUCKET
+        return ROWS_A_PASS // 10 if self._makes_way() else ROWS_A_PASS
 
     def finish(self, seconds: float) -> None:
         """Sweep what is left, for a worker that is about to exit."""
@@ -64,12 +62,10 @@ class Sweep:
         database = self._writer.database
         now, marks = database.now(), pending(database, self.kind)
         self._before((now - min(marks.values(), default=now)) / 1e6)
-        due = [bucket for bucket, at in marks.items() if at <= now - wait_us]
-        turns, work = {database.keys.private(f"{self.kind}-lease", b): b for b in due}, 0
-        if turns:
-            with leased(database, list(turns)) as lease:
-                work = self._drain([turns[key] for key in lease.keys], now - wait_us)
-        return work, bool(marks)
+        if not (due := [bucket for bucket, at in marks.items() if at <= now - wait_us]):
+            return 0, bool(marks)
+        with turn_at(database, self.kind, due) as ours:
+            return self._drain(ours, now - wait_us), True
 
     def _before(self, oldest_seconds: float) -> None:
         raise NotImplementedError

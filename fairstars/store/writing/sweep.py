@@ -4,16 +4,21 @@ Draining a user carries their bias and votes to every business that they have re
 business sees to its public hash, and announces its rating.
 """
 
-from collections.abc import Callable, Sequence
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 
 from fairstars.errors import Unavailable
+from fairstars.store.database import Database
 from fairstars.store.keys import OwnerKind, row_keys
 from fairstars.store.progress import pending
 from fairstars.store.writing.businesses import business_step
 from fairstars.store.writing.ids import Named
+from fairstars.store.writing.lease import leased
 from fairstars.store.writing.public import Figures, changed, publish, read_figures, release, show
 from fairstars.store.writing.reviews import Messages
 from fairstars.store.writing.transaction import Transaction
@@ -23,14 +28,26 @@ from fairstars.store.writing.writer import Writer
 Announce = Callable[[Sequence[Figures]], object]
 
 # A business is written once for all the users of a pass, so a backlog is best drained in few.
-ROWS_A_BUCKET = 250
+ROWS_A_PASS = 32_000
+_MOST_A_BUCKET = 2000
+_PAUSE_SECONDS = 0.02
+
+
+@contextmanager
+def turn_at(database: Database, kind: OwnerKind, due: Sequence[int]) -> Iterator[list[int]]:
+    """Lease some of these buckets: as many as fill one pass, so that others can drain the rest."""
+    rows = database.ask("ZCARD", database.keys.pending(kind, random.choice(due)))
+    share = random.sample(due, min(len(due), ROWS_A_PASS // min(rows or 1, _MOST_A_BUCKET)))
+    turns = {database.keys.private(f"{kind}-lease", bucket): bucket for bucket in sorted(share)}
+    with leased(database, list(turns)) as lease:
+        yield [turns[key] for key in lease.keys]
 
 
 def _due(
     transaction: Transaction, kind: OwnerKind, buckets: Sequence[int], marked_by: int, most: int
 ) -> np.ndarray:
-    session, page = transaction.session, (0, marked_by, "LIMIT", 0, most)
-    key_of = session.keys.pending
+    session, key_of = transaction.session, transaction.session.keys.pending
+    page = 0, marked_by, "LIMIT", 0, min(most // max(len(buckets), 1), _MOST_A_BUCKET)
     calls = [(session.primaries[b], ("ZRANGEBYSCORE", key_of(kind, b), *page)) for b in buckets]
     ids = [id.decode() for reply in session.send(calls) for id in reply]
     transaction.ids.add(named := Named.of(dict(zip(row_keys(kind, ids), ids, strict=True))))
@@ -38,7 +55,7 @@ def _due(
 
 
 def drain_users(
-    writer: Writer, buckets: Sequence[int], marked_by: int, most: int = ROWS_A_BUCKET
+    writer: Writer, buckets: Sequence[int], marked_by: int, most: int = ROWS_A_PASS
 ) -> int:
     """Drain some of the users who were marked by a time. Returns how many, with their reviews."""
 
@@ -61,7 +78,7 @@ def drain_businesses(
     buckets: Sequence[int],
     marked_by: int,
     announce: Announce,
-    most: int = ROWS_A_BUCKET,
+    most: int = ROWS_A_PASS,
 ) -> int:
     """Drain some of the businesses that were marked by a time. Returns how many."""
 
@@ -82,10 +99,13 @@ def drain_businesses(
 
 
 def settle_users(writer: Writer, buckets: Sequence[int], progress: Callable[[int], object]) -> None:
-    """Drain the users who are pending in some buckets now."""
-    now = writer.database.now()
-    while drained := drain_users(writer, buckets, now):
-        progress(drained)
+    """Drain the users who are pending in some buckets now, beside any worker that does so too."""
+    database, now = writer.database, writer.database.now()
+    while due := [b for b, at in pending(database, "user", buckets).items() if at <= now]:
+        with turn_at(database, "user", due) as ours:
+            progress(drain_users(writer, ours, now))
+        if not ours:
+            time.sleep(_PAUSE_SECONDS)
 
 
 def settle(
