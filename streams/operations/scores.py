@@ -7,7 +7,6 @@ import numpy as np
 from fairstars.errors import InvalidEvent
 from fairstars.events import Review
 from fairstars.kafka.copies import original
-from fairstars.kafka.raw_io import read_ranges
 from fairstars.mapping.decoder import Decoder
 from fairstars.mapping.unchanged import EarlierTexts, Lacking, lacks_text
 from fairstars.model import Model
@@ -16,6 +15,7 @@ from fairstars.settings import Settings
 from fairstars.store.database import Database, pages
 from fairstars.store.writing.changes import Changes
 from streams.kafka.registry import Registry
+from streams.kafka.scanning import scan
 from streams.operations.partitions import same_model
 from streams.operations.processes import Progress
 
@@ -38,7 +38,7 @@ def scores_in(
     model = model or same_model(settings.model, rating.model)
     decoder, parts = Decoder(rating.mapping, Registry(settings.registry_url)), [np.zeros(0, SCORE)]
     with closing(Database(settings)) as database:
-        for records in pages(read_ranges(settings, settings.topic, [span]), 500):
+        for records in pages(scan(settings, *span), 2000):
             reviews, versions = list[Review](), list[bytes]()
             for record in records:
                 with suppress(InvalidEvent):

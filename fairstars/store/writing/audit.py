@@ -102,7 +102,9 @@ class Audit:
 
     def _examine(self, check: _Check, keys: Iterable[bytes]) -> Iterator[Finding]:
         def look(keys: Iterable[bytes]) -> list[Finding]:
-            return [found for page in pages(keys) for found in self._run(partial(check, page))]
+            return [
+                found for page in pages(keys, 5000) for found in self._run(partial(check, page))
+            ]
 
         for many in pages(keys, 20_000):
             findings = look(many)

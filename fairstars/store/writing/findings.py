@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairstars.store.keys import OwnerKind, bucket_of
-from fairstars.store.layout import ABSENT, INDEXES, LEADERBOARDS, PUBLIC_FIELDS
+from fairstars.store.layout import INDEXES, LEADERBOARDS, PUBLIC_FIELDS
 from fairstars.store.writing import businesses, users
 from fairstars.store.writing.arrays import KEY, as_strings, pieces_of, rows_of, take
 from fairstars.store.writing.owners import Merge, merges
@@ -39,15 +39,13 @@ def check_reviews(
     generation: int, keys: Sequence[bytes], transaction: Transaction
 ) -> list[Finding]:
     """Each review's verdict and generation, and that its user and business hold it as it is."""
-    problems: dict[bytes, tuple[str, bool]] = {}
-    ids: dict[bytes, str] = {}
+    found = []
     for current in rounds(transaction, "review", np.sort(np.array(keys, KEY))):
-        ids.update(zip(current.keys, current.ids, strict=True))
         judge(current)
         live = current.states["business"] != b""
         old = current.key_array[live & (current.states["generation"] < generation)]
         problem = "was not reached by the last rescore or rebuild", False
-        problems |= dict.fromkeys(old.tolist(), problem)
+        problems = dict.fromkeys(old.tolist(), problem)
         misjudged = current.key_array[current.states["hidden"] != current.before["hidden"]]
         problems |= dict.fromkeys(
             misjudged.tolist(), ("is at odds with moderators' decisions", True)
@@ -61,30 +59,25 @@ def check_reviews(
             "user": standing.for_users(),
         }
         for kind, messages in sent.items():
-            held = _held(transaction, kind, messages)
-            for key, facts in _by_review(messages, _FACTS).items():
-                if held.get(key) != facts:
-                    problems[key[1]] = f"is missing from its {kind}, or differs there", True
-    return [Finding("review", ids[key], *found, key, key) for key, found in problems.items()]
+            problem = f"is missing from its {kind}, or differs there", True
+            problems |= dict.fromkeys(_not_held(transaction, kind, messages), problem)
+        for key, problem in problems.items():
+            id = current.ids[current.key_array.searchsorted(key)]
+            found.append(Finding("review", id, *problem, key, key))
+    return found
 
 
-def _by_review(messages: Messages, fields: Sequence[str]) -> dict[tuple[bytes, bytes], tuple]:
-    keys = zip(messages.owners.tolist(), messages.items["review"].tolist(), strict=True)
-    return dict(zip(keys, messages.items[list(fields)].tolist(), strict=True))
-
-
-def _items(merge: Merge) -> Messages:
-    return Messages(merge.round.key_array[rows_of(merge.old.bounds)], merge.old.items)
-
-
-def _held(
-    transaction: Transaction, kind: OwnerKind, messages: Messages
-) -> dict[tuple[bytes, bytes], tuple]:
-    """What the owners hold of these reviews, by owner and review."""
-    held: dict[tuple[bytes, bytes], tuple] = {}
+def _not_held(transaction: Transaction, kind: OwnerKind, messages: Messages) -> Iterator[bytes]:
+    """The reviews that their owners do not hold as these messages have them."""
     for current, ordered in merges(transaction, kind, messages):
-        held |= _by_review(_items(Merge(current, ordered, recounting=False)), _FACTS)
-    return held
+        merge = Merge(current, ordered, recounting=False)
+        (right, held), sent = merge.held(), merge.sent.items
+        right[right] = ~_differ(held, take(sent, right), _FACTS)
+        yield from sent["review"][~right].tolist()
+
+
+def _differ(one: np.ndarray, other: np.ndarray, fields: Sequence[str]) -> np.ndarray:
+    return np.logical_or.reduce([one[name] != other[name] for name in fields])
 
 
 def check_owners(kind: OwnerKind, keys: Sequence[bytes], transaction: Transaction) -> list[Finding]:
@@ -167,19 +160,21 @@ def _unnamed(merge: Merge) -> Iterator[tuple]:
 
 def _strays(merge: Merge) -> Iterator[tuple]:
     """Reviews that a user or business holds, though they were deleted or moved."""
-    current, rows = merge.round, rows_of(merge.old.bounds).tolist()
-    held = merge.old.items[["review", "other"]].tolist()
-    homes: dict[bytes, tuple] = {}
-    for reviews in rounds(current.transaction, "review", np.sort(merge.old.items["review"])):
-        theirs = zip(reviews.rows, reviews.states[["user", "business"]].tolist(), strict=True)
-        homes.update(zip(reviews.keys, theirs, strict=True))
-    for row, (review, other) in zip(rows, held, strict=True):
-        (stored, home), owner = homes[review], current.keys[row]
-        here = (owner, other) if current.kind == "user" else (other, owner)
-        if stored is ABSENT:
-            yield row, "holds a review that has no row"
-        elif home != here:
-            yield row, f"still holds review {stored.id}", review, here
+    current, order = merge.round, merge.old.items["review"].argsort()
+    items, rows = take(merge.old.items, order), rows_of(merge.old.bounds)[order]
+    here = current.key_array[rows], items["other"]
+    users, businesses = here if current.kind == "user" else here[::-1]
+    for reviews in rounds(current.transaction, "review", items["review"]):
+        taken, theirs = reviews.taken, rows_of(reviews.starts)
+        homes = take(reviews.states, theirs)
+        moved = (homes["user"] != users[taken]) | (homes["business"] != businesses[taken])
+        for at, review in zip(taken[moved].tolist(), theirs[moved].tolist(), strict=True):
+            if reviews.heads["stamp"][review]:
+                former = bytes(users[at]), bytes(businesses[at])
+                problem = f"still holds review {reviews.ids[review]}"
+                yield rows[at], problem, reviews.keys[review], former
+            else:
+                yield rows[at], "holds a review that has no row"
 
 
 def _outdated_votes(merge: Merge) -> Iterator[tuple]:
@@ -194,20 +189,19 @@ def _outdated_votes(merge: Merge) -> Iterator[tuple]:
     items, rows = take(merge.old.items, signed), rows_of(merge.old.bounds)[signed]
     asked = Messages(items["other"].copy(), items.copy())
     asked.items["other"] = current.key_array[rows]
-    fields, sent = ["other", "review", "revision", "sequence", "bias", "repeat"], {}
-    for authors, ordered in merges(transaction, "user", asked):
-        theirs = Merge(authors, ordered, recounting=False).old
-        owners = rows_of(theirs.bounds)
-        onward = users.onward(authors, theirs.items.copy(), owners).items[fields].tolist()
-        for owner, item in zip(owners.tolist(), onward, strict=True):
-            sent[item[:2]] = authors.ids[owner], item
     database = transaction.session.database
-    for row, held in zip(rows.tolist(), items[fields].tolist(), strict=True):
-        id, right = sent.get(held[:2], ("", held))
-        marks = database.keys.pending("user", bucket_of(held[0]))
-        ahead = held[2] > right[2] or held[3] > right[3]
-        if ahead or (held[4:] != right[4:] and database.ask("ZSCORE", marks, id) is None):
-            yield row, f"lacks the current vote of {id}", held[1]
+    for authors, ordered in merges(transaction, "user", asked):
+        theirs = Merge(authors, ordered, recounting=False)
+        met, stored = theirs.held()
+        ours, owners = take(theirs.sent.items, met), rows_of(authors.starts)[met]
+        right = users.onward(authors, stored, owners).items
+        ahead = (ours["revision"] > right["revision"]) | (ours["sequence"] > right["sequence"])
+        for at in (ahead | _differ(ours, right, ("bias", "repeat"))).nonzero()[0].tolist():
+            id, key = authors.ids[owners[at]], authors.keys[owners[at]]
+            marks = database.keys.pending("user", bucket_of(key))
+            if ahead[at] or database.ask("ZSCORE", marks, id) is None:
+                row = current.key_array.searchsorted(ours["other"][at])
+                yield row, f"lacks the current vote of {id}", bytes(ours["review"][at])
 
 
 def repair_findings(findings: Sequence[Finding], transaction: Transaction) -> list[Finding]:

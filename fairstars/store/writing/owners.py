@@ -57,10 +57,14 @@ class Merge:
 
         room = len(self.old.items) + len(current.taken)
         new = Items(blank(BUSINESS_ITEM, room), np.empty_like(current.starts))
-        messaged, self._unmet = np.empty(room + 1, bool), np.empty(len(current.taken), bool)
-        merge_contributions(self.old, self.sent, self._by_other, new, messaged, self._unmet)
+        messaged, self.met = np.empty(room + 1, bool), np.empty_like(current.taken)
+        merge_contributions(self.old, self.sent, self._by_other, new, messaged, self.met)
         count = new.bounds[-1]
         self.new, self.messaged = Items(new.items[:count], new.bounds), messaged[:count]
+
+    def held(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the `sent` messages met a stored item, and those items."""
+        return self.met >= 0, take(self.old.items, self.met[self.met >= 0])
 
     def _read_overflows(self, whole: np.ndarray) -> Strings:
         """The items of each row that has an overflow."""
@@ -108,7 +112,7 @@ class Merge:
             *(figures.in_commit(), np.empty(len(COUNTERS), np.int64)),
             *(transaction.repairing, transaction.now),
         )
-        return current.commit(self.sent.items, self._unmet)
+        return current.commit(self.sent.items, (self.met < 0) & (self.sent.items["stars"] > 0))
 
 
 def merges(

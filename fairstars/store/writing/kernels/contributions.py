@@ -23,12 +23,13 @@ class Items(NamedTuple):
 
 @kernel
 def merge_contributions(
-    stored: Items, sent: Items, by_other: bool, merged: Items, messaged: Mask, unmet: Mask
+    stored: Items, sent: Items, by_other: bool, merged: Items, messaged: Mask, met: Numbers
 ) -> None:
     """Of each review's item and messages, keep the newest, unless that has no stars: a removal.
 
     Each row's items and messages are sorted by review, after `other` if `by_other`. `merged` needs
-    room for them all. Sets which of its items had a message, and which messages met no item.
+    room for them all. Sets which of its items had a message, and which stored item each message
+    met, or -1.
     """
     (old, bounds), (messages, starts), (new, ends) = stored, sent, merged
     end = ends[0] = 0
@@ -44,7 +45,7 @@ def merge_contributions(
                 message, best = messages[at], new[end]
                 if (message.revision, message.sequence) >= (best.revision, best.sequence):
                     new[end] = message
-                unmet[at] = not held and message.stars > 0
+                met[at] = item - 1 if held else -1
                 at += 1
             messaged[end] = at > first
             end += new[end].stars > 0
