@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from hiredis import pack_command
 from redis.crc import key_slot
 
 from fairstars.settings import Settings
@@ -48,6 +49,8 @@ class Database:
     def send(self, commands: Iterable[Sequence[Any]]) -> list[Any]:
         """Run commands in one round trip, and return their replies."""
         with redis_errors(self.settings):
+            if not self.is_cluster:
+                return self._send_plainly(list(commands))
             pipeline = self.redis.pipeline(transaction=False)
             for command in commands:
                 pipeline.execute_command(*command)
@@ -57,6 +60,21 @@ class Database:
                 if isinstance(reply, Exception):
                     raise reply
             return replies
+
+    def _send_plainly(self, commands: list[Sequence[Any]]) -> list[Any]:
+        """One server has no redirects to follow, and a pipeline takes twice as long."""
+        if not commands:
+            return []
+        client, packed = self.redis, b"".join([pack_command(tuple(each)) for each in commands])
+        connection = client.connection_pool.get_connection()
+        try:
+            connection.send_packed_command([packed])
+            return [client.parse_response(connection, each[0]) for each in commands]
+        except BaseException:  # Replies may be left unread.
+            connection.disconnect()
+            raise
+        finally:
+            client.connection_pool.release(connection)
 
     def ask(self, *command: Any) -> Any:
         with redis_errors(self.settings):
