@@ -30,7 +30,7 @@ _Storing = tuple[list[ScoredBatch], Scored, asyncio.Future[Written]]
 _Published = tuple[list[Callable[[], object]], Written]
 
 _PUBLISHED_QUEUED = 16
-_ACKNOWLEDGE_SECONDS = 0.02  # One check of the order then serves several small batches.
+_ACKNOWLEDGE_SECONDS = 0.05  # One check of the order then serves several small batches.
 
 
 class Agent:

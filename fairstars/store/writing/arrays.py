@@ -87,6 +87,14 @@ def join(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([part.view(whole) for part in parts]).view(parts[0].dtype)
 
 
+def order_by(*keys: np.ndarray) -> np.ndarray:
+    """What sorts by columns of row keys, in half the time of `np.lexsort`."""
+    joined = np.empty((len(keys[0]), len(keys)), KEY)
+    for at, column in enumerate(keys):
+        joined[:, at] = column
+    return joined.view(_plain("S", KEY_BYTES * len(keys)))[:, 0].argsort(kind="stable")
+
+
 def rows_of(bounds: np.ndarray) -> np.ndarray:
     """The row of each item."""
     return np.arange(len(bounds) - 1).repeat(bounds[1:] - bounds[:-1])

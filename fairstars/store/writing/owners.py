@@ -8,7 +8,15 @@ import numpy as np
 
 from fairstars.store.keys import KEY_BYTES, OwnerKind
 from fairstars.store.layout import BUSINESS_ITEM, ITEMS
-from fairstars.store.writing.arrays import NO_STRINGS, as_strings, blank, pack_items, strings, take
+from fairstars.store.writing.arrays import (
+    NO_STRINGS,
+    as_strings,
+    blank,
+    order_by,
+    pack_items,
+    strings,
+    take,
+)
 from fairstars.store.writing.frames import Frames
 from fairstars.store.writing.kernels import rows as fields
 from fairstars.store.writing.kernels.contributions import Items, merge_contributions
@@ -120,6 +128,6 @@ def merges(
 ) -> Iterator[tuple[Round, Messages]]:
     """Rounds for messages in any order, each with the messages in the order that it needs."""
     items = messages.items
-    within = (items["review"], items["other"]) if kind == "user" else (items["review"],)
-    ordered = messages.only(np.lexsort((*within, messages.owners)))
+    within = (items["other"], items["review"]) if kind == "user" else (items["review"],)
+    ordered = messages.only(order_by(messages.owners, *within))
     return ((current, ordered) for current in rounds(transaction, kind, ordered.owners))

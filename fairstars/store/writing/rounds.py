@@ -35,7 +35,7 @@ from fairstars.store.writing.kernels.rows import (
 from fairstars.store.writing.transaction import Transaction
 
 # Few enough that a call holds Redis for a few milliseconds.
-MESSAGES_A_CALL = 1000
+MESSAGES_A_CALL = 500
 # Few enough that a round stays in the CPU's cache, and is over before another worker comes by.
 _MESSAGES_A_ROUND = 5000
 # Guesses, for each message or row.
