@@ -48,7 +48,7 @@ def _counts(text: str) -> list[int]:
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="Another checkout of Fairstars, whose worker runs beside this one's.",
 )
-@click.option("--repeats", type=click.IntRange(1), default=1, help="Runs with two workers each.")
+@click.option("--repeats", type=click.IntRange(1), default=1, help="Of `pipelines` and `shapes`.")
 @click.option("--sizes", type=_counts, metavar="N,...", help="Review counts that `scale` compares.")
 @click.option(
     "--json",

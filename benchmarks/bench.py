@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from benchmarks.corpus import Corpus
 from benchmarks.sizes import Sizes
@@ -46,7 +46,6 @@ class Bench:
         self.corpora = sorted(map(Corpus, files), key=lambda corpus: -corpus.reviews_a_user)
         self.corpus = self.corpora[0]
         self.is_warm = False
-        self.runs: dict[Any, Any] = {}
         self.redis_servers: list[RedisServer] = []
         self._plain: dict[int, Backlog] = {}
         self._numbers = itertools.count()
@@ -94,8 +93,11 @@ class Bench:
             self._plain[corpus_number] = self.backlog(lambda: corpus.grown(self.sizes.backlog))
         return self._plain[corpus_number]
 
-    def afresh(self, topic: Settings, *, cluster: bool = False) -> Settings:
-        """Settings to read a topic from its start, into an empty Redis and new output topics."""
+    def afresh(self, topic: Settings, *, cluster: int = 0) -> Settings:
+        """Settings to read a topic from its start, into an empty Redis and new output topics.
+
+        `cluster` is a count of primaries.
+        """
         number = next(self._numbers)
         # FLUSHALL would leave the last run's append-only file, which sets when it is rewritten.
         for server in {self.servers.redis, *self.redis_servers}:
@@ -103,7 +105,9 @@ class Bench:
             shutil.rmtree(server.folder, ignore_errors=True)
         self._cluster.close()
         if cluster:
-            self.redis_servers = self._cluster.enter_context(redis_cluster(self.folder / "cluster"))
+            self.redis_servers = self._cluster.enter_context(
+                redis_cluster(self.folder / "cluster", primaries=cluster)
+            )
             url = f"redis+cluster://{self.redis_servers[0].address}"
         else:
             self.redis_servers, url = [self.servers.redis], self.servers.redis.url

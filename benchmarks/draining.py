@@ -46,6 +46,7 @@ class Run:
     rate: float
     settling: float  # seconds, after the last scored event
     cpu: Cpu
+    busiest_primary: float  # microseconds a review
     worker_mb: list[float]  # through the run
     redis_bytes: float  # a review
     slow_calls_ms: list[float]
@@ -79,7 +80,7 @@ def drain(
     pipeline: Pipeline = OURS,
     workers: int = 2,
     *,
-    cluster: bool = False,
+    cluster: int = 0,
     checked: bool = True,
 ) -> Run:
     """Score a topic into an empty Redis, whose state lasts until the next run."""
@@ -116,7 +117,7 @@ def drain(
         def clocks() -> list[float]:
             ended = sum(psutil.Process().cpu_times()[2:4])
             used = [sum(map(cpu_seconds, group)) for group in groups]
-            return [time.perf_counter(), *used[:-1], used[-1] - ended]
+            return [time.perf_counter(), *used[:-1], used[-1] - ended, *map(cpu_seconds, groups[1])]
 
         _await(lambda: any(ASSIGNED in child.log for child in children) or scored(), children)
         first = scored()
@@ -140,7 +141,8 @@ def drain(
             total,
             timed / seconds,
             after[0] - scored_at,
-            Cpu(*(used / timed * 1e6 for used in cpu)),
+            Cpu(*(used / timed * 1e6 for used in cpu[: len(groups)])),
+            max(cpu[len(groups) :]) / timed * 1e6,
             memory,
             (sum(map(_stored_bytes, nodes)) - empty) / backlog.live,
             slow,
@@ -154,13 +156,12 @@ def drain(
     return run
 
 
-def plain(bench: Bench, corpus_number: int = 0, pipeline: Pipeline = OURS) -> Run:
-    """Two workers on a file as it is: the median run, kept for later sections to compare with."""
-    if (corpus_number, pipeline) not in bench.runs:
-        backlog = bench.plain(corpus_number)
-        runs = [drain(bench, backlog, pipeline, checked=not n) for n in range(bench.sizes.repeats)]
-        bench.runs[corpus_number, pipeline] = sorted(runs, key=lambda r: r.rate)[len(runs) // 2]
-    return bench.runs[corpus_number, pipeline]
+def by_turns(bench: Bench, *kinds: Callable[..., Run]) -> list[Run]:
+    """The median run of each `drain`. They take turns, as a shared machine's speed drifts."""
+    rounds = [[kind(checked=not n) for kind in kinds] for n in range(bench.sizes.repeats)]
+    return [
+        sorted(runs, key=lambda r: r.rate)[len(runs) // 2] for runs in zip(*rounds, strict=True)
+    ]
 
 
 def settler(pipeline: Pipeline, settings: Settings) -> Child:

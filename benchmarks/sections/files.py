@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.bench import Bench, publish
-from benchmarks.draining import plain
+from benchmarks.draining import drain
 from benchmarks.files import count_lines, write_reviews
 from benchmarks.processes import FAIRSTARS, run
 from benchmarks.tables import Table, figure
@@ -17,7 +17,7 @@ from offline.reading import read_reviews
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    yield _publishing(bench, plain(bench).rate)
+    yield _publishing(bench, drain(bench, bench.plain(), checked=False).rate)
     small = write_reviews(bench.folder / "small.jsonl", bench.corpus.grown(bench.sizes.stored))
     yield from _files(bench, small)
 

@@ -18,7 +18,6 @@ from fairstars.ratings import RatingSettings
 from fairstars.store.database import Database
 from fairstars.store.stored_settings import NotUpgraded, read_settings
 
-_SPREAD = [(command, count) for command in ("audit", "rebuild") for count in "12"]
 _IDLE, _ANOTHER = "`rescore` with nothing to do", "`rescore` with another "
 
 
@@ -39,7 +38,7 @@ def _rescoring(bench: Bench, backlog: Backlog) -> Table:
     other_model = replace(other_life, model=str(folder))
     constants = {"k": other_k, "m": other_m, "half-life": other_life}
     steps = {
-        **{f"`{c} --processes {n}`": ((c, "--processes", n), settings) for c, n in _SPREAD},
+        **{f"`{command}`": ((command,), settings) for command in ("audit", "rebuild")},
         _IDLE: (("rescore",), settings),
         **{_ANOTHER + name: (("rescore",), given) for name, given in constants.items()},
         "`rescore --dry-run` with another model": (("rescore", "--dry-run"), other_model),

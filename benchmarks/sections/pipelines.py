@@ -1,11 +1,12 @@
 """End to end, on each file: Fairstars against the baseline, the peers and the floor."""
 
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 
 from benchmarks.bench import Bench
 from benchmarks.builds import FLOOR, OURS, baseline, peer
-from benchmarks.draining import drain, plain
+from benchmarks.draining import by_turns, drain
 from benchmarks.peers.training import fit_strong, fit_usual, trained
 from benchmarks.tables import Table, figure
 from offline.tagger import load_tagger
@@ -23,7 +24,9 @@ def _two_workers(bench: Bench, number: int) -> Iterator[Table]:
     corpus = bench.corpora[number]
     b = peer("B: confluent-kafka, fastText, LightGBM", "strong", trained(corpus, fit_strong))
     earlier = [baseline(bench.baseline)] if bench.baseline else []
-    runs = {pipeline: plain(bench, number, pipeline) for pipeline in (OURS, *earlier, b, FLOOR)}
+    pipelines, backlog = (OURS, *earlier, b, FLOOR), bench.plain(number)
+    timed = by_turns(bench, *(partial(drain, bench, backlog, each) for each in pipelines))
+    runs = dict(zip(pipelines, timed, strict=True))
     yield Table(
         f"{corpus.file.name}: two workers, on a backlog",
         [run.row(pipeline.name) for pipeline, run in runs.items()],

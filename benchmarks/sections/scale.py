@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.bench import Bench
+from benchmarks.builds import baseline
 from benchmarks.draining import Run, drain
+from benchmarks.processes import FAIRSTARS, run
 from benchmarks.tables import Table, figure
 
 _MOST_CHECKED = 1_000_000  # Beyond this, a recomputation needs more memory than the run.
@@ -26,8 +28,14 @@ def measure(bench: Bench) -> Iterator[Table]:
     runs: dict[int, Run] = {}
     for count in sorted(set(sizes.scale)):
         backlog = bench.backlog(partial(corpus.grown, count))
-        runs[count] = drain(bench, backlog, checked=count <= _MOST_CHECKED)
-        yield Table(f"{count:,} reviews", [runs[count].row("Fairstars")])
+        is_modest, rows = count <= _MOST_CHECKED, []
+        if bench.baseline and is_modest:
+            earlier = baseline(bench.baseline)
+            rows.append(drain(bench, backlog, earlier, checked=False).row(earlier.name))
+        runs[count] = drain(bench, backlog, checked=is_modest)
+        yield Table(f"{count:,} reviews", [runs[count].row("Fairstars"), *rows])
+        if is_modest and count > min(sizes.scale):
+            yield _passes(runs[count])
     fewest, *larger = runs
     memory = runs[max(runs)].worker_mb
     growth = max(memory) / max(memory[: (len(memory) + 1) // 2])
@@ -43,3 +51,13 @@ def measure(bench: Bench) -> Iterator[Table]:
         "CPU is the workers', Redis's and Kafka's together. Growth is the peak of a whole run "
         "against that of its first half. A copy of the file adds two or three bytes to each id.",
     )
+
+
+def _passes(loaded: Run) -> Table:
+    rows = []
+    for command in ("audit", "rebuild"):
+        for count in "12":
+            took = run((*FAIRSTARS, command, "--processes", count), loaded.settings)
+            name = f"`{command} --processes {count}`"
+            rows.append(figure(name, took.seconds, "s") | {"CPU s": took.cpu_seconds})
+    return Table(f"Passes over {loaded.events:,} stored reviews", rows)

@@ -9,23 +9,24 @@ from redis import Redis
 from fairstars_app.local import RedisServer, free_port
 from tests.rigs.worker import eventually
 
-SLOTS = [(0, 5460), (5461, 10922), (10923, 16383)]
+SLOTS = 16_384
 
 
 @contextmanager
 def redis_cluster(
-    folder: Path, config: Mapping[str, str] | None = None, tls: bool = False
+    folder: Path, config: Mapping[str, str] | None = None, tls: bool = False, primaries: int = 3
 ) -> Iterator[list[RedisServer]]:
     """Give the nodes, once each of them sees every slot served."""
     with ExitStack() as stack:
         nodes, clients = [], []
-        for number, slots in enumerate(SLOTS):
+        for number in range(primaries):
+            first, end = (round(SLOTS * n / primaries) for n in (number, number + 1))
             own = {"cluster-enabled": "yes", "cluster-port": str(free_port()), **(config or {})}
             if tls:
                 own |= {"tls-port": str(free_port()), "tls-cluster": "yes"}
             node = stack.enter_context(RedisServer(folder / str(number), config=own))
             client = stack.enter_context(Redis("127.0.0.1", node.port))
-            client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+            client.execute_command("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
             for other in nodes:
                 bus = other.config["cluster-port"]
                 client.execute_command("CLUSTER", "MEET", "127.0.0.1", other.port, bus)

@@ -1,16 +1,20 @@
 """After a change of constants, only the rows that depend on them are worked out anew."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 from fairstars.formula import Formula
 from fairstars.moderation import Decision
 from fairstars.store.database import Database
+from fairstars.store.progress import pending
 from fairstars.store.stored_settings import NamedSettings, update_settings
+from fairstars.store.writing import sweep
 from fairstars.store.writing.audit import Audit
 from fairstars.store.writing.recompute import recalibrate, revised
 from fairstars.store.writing.writer import Writer
 from streams.operations.snapshot import Snapshot, ratings
-from tests.rigs.store import SETTINGS, drain, scored, write
+from tests.rigs.store import SETTINGS, changes, drain, scored, write
+from tests.rigs.worker import eventually
 
 REVIEWS = [
     *(
@@ -67,3 +71,30 @@ def test_a_pass_is_spared_unless_an_unfinished_change_needs_it(settings):
     assert rows_recomputed(writer := change(writer, k=1.0)) == users
     swept = users + 70  # Between two passes, users carry their reviews to the businesses.
     assert rows_recomputed(change(change(writer, k=20.0), m=2.0)) == users + swept + businesses
+
+
+def test_a_refit_that_moves_only_the_mean_star_leaves_the_users_alone(settings):
+    writer = started(settings)
+    before = writer.stored.formula
+    write(writer, [scored(f"unread{n}", "b0", 5) for n in range(20)])
+    assert rows_recomputed(writer) == 8
+    assert writer.stored.formula.site_mean > before.site_mean
+    assert writer.stored.formula.site_residual == before.site_residual
+
+
+def test_workers_share_a_large_sweep_and_settling_waits_for_their_shares(settings, monkeypatch):
+    writer = Writer(Database(settings), SETTINGS)
+    for number in range(3):  # The third earns each user a bias, which the first two then lack.
+        reviews = [scored(f"r{u}-{number}", f"b{number}", 5, f"u{u}", 2) for u in range(2000)]
+        writer.write(changes(reviews))
+    due = list(pending(writer.database, "user"))
+    monkeypatch.setattr(sweep, "ROWS_A_PASS", 400)
+    with ThreadPoolExecutor(1) as thread:
+        with sweep.turn_at(writer.database, "user", due) as theirs:
+            assert 0 < len(theirs) < len(due)
+            settling = thread.submit(sweep.settle_users, writer, due, lambda _: None)
+            eventually(lambda: list(pending(writer.database, "user")) == theirs)
+            assert not settling.done()
+        settling.result()
+    assert not pending(writer.database, "user")
+    assert Audit(writer, repair=False).run() == []

@@ -230,7 +230,7 @@ def test_slots_move_between_primaries_mid_stream(settings, tmp_path):
         source, target, _ = clients = [Redis(port=node.port) for node in nodes]
         source_id, target_id = (each.execute_command("CLUSTER", "MYID") for each in clients[:2])
         slots = {key_slot(f"u{n}".encode()) for n in range(60)}
-        slots = [s for s in slots | {*range(0, 2000, SLOTS_A_BUCKET)} if s <= SLOTS[0][1]]
+        slots = [s for s in slots | {*range(0, 2000, SLOTS_A_BUCKET)} if s < SLOTS // 3]
 
         def move_keys(slot, most):
             for key in source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 1000):

@@ -55,10 +55,8 @@ def total(merge: Merge) -> None:
 
 def affected(formula: Formula, states: np.ndarray) -> np.ndarray:
     """Which users a new formula may change: by their bias, or by whether their repeats count."""
-    after, no_items = (
-        states.copy(),
-        Items(blank(BUSINESS_ITEM, 0), np.zeros(len(states) + 1, np.int64)),
-    )
+    after = states.copy()
+    no_items = Items(blank(BUSINESS_ITEM, 0), np.zeros(len(states) + 1, np.int64))
     total_users(formula, after, np.zeros(len(states), bool), no_items, no_items)
     return (as_strings(after) != as_strings(states)) | (states["reviews"] > states["businesses"])
 
