@@ -16,7 +16,7 @@ from streams.kafka.fetcher import Consumed, Fetched, Fetcher
 from streams.kafka.threads import ClientThread
 
 _BEAT_SECONDS = 0.5
-_FETCH_SECONDS = 0.1
+_FETCH_SECONDS, _UNASSIGNED_SECONDS = 0.1, 0.02  # New partitions wait for a fetch to end.
 _BACKLOG = 1000
 # A batch costs much the same for one record as for dozens, so small ones keep some distance.
 _FEW, _PACE_SECONDS, _PATIENCE_SECONDS = 100, 0.009, 0.05
@@ -110,9 +110,8 @@ class Source:
                 tps = self.topic_partitions(self._readable())
                 await self._thread.run(self._fetcher.seek, self.topic_id, tps)
             await self._keep_pace()
-            fetched = await self._thread.run(
-                self._fetcher.fetch, _FETCH_SECONDS, self._most_records
-            )
+            seconds = _FETCH_SECONDS if self._positions else _UNASSIGNED_SECONDS
+            fetched = await self._thread.run(self._fetcher.fetch, seconds, self._most_records)
             if self._draining:
                 self._must_seek = True
                 await asyncio.sleep(_FETCH_SECONDS)

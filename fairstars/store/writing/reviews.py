@@ -13,6 +13,7 @@ from fairstars.store.writing.arrays import KEY, blank, join, keyed, pack_items, 
 from fairstars.store.writing.ids import Named
 from fairstars.store.writing.kernels import rows as fields
 from fairstars.store.writing.kernels.reviews import Formers, list_contributions, merge_reviews
+from fairstars.store.writing.overwrites import note_overwrite
 from fairstars.store.writing.rounds import Round, rounds
 from fairstars.store.writing.transaction import Transaction
 
@@ -71,6 +72,8 @@ def review_step(
         )
         judge(current)
         _put(current, new)
+        if len(current.packed.data) or len(current.heads) < len(current.taken):
+            note_overwrite(transaction.session)
         parts.append(contributions(current, current.commit(), new))
     return Standing(*map(join, zip(*parts, strict=True))), stale
 

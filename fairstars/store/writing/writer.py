@@ -21,6 +21,7 @@ from fairstars.store.stored_settings import (
 from fairstars.store.writing.changes import Changes
 from fairstars.store.writing.decisions import Decisions
 from fairstars.store.writing.offsets import Offsets, Span
+from fairstars.store.writing.overwrites import last_overwrite
 from fairstars.store.writing.reviews import read_versions
 from fairstars.store.writing.steps import apply
 from fairstars.store.writing.transaction import Fenced, Transaction
@@ -32,12 +33,15 @@ _Result = TypeVar("_Result")
 class Written(NamedTuple):
     """`biases` has, for each change, its author's bias in thousandths, or None if it is stale.
 
-    `reached` is how far each partition had been stored before.
+    `reached` is how far each partition had been stored before, and `overwrite` the last that was
+    known of by then.
     """
 
     changes: Changes
     biases: list[int | None]
     reached: dict[int, int]
+    overwrite: bytes
+    spans: Sequence[Span]
 
 
 class _View(NamedTuple):
@@ -61,7 +65,7 @@ class Writer:
         self.writes = 0  # rises whenever rows may have been left pending
         self.busy_at = 0.0  # when it last had changes to apply, by the monotonic clock
         self.offsets = Offsets(database, reader)
-        self._decisions = 0
+        self._decisions, self._overwrite = 0, b""
         self._view = self._look(StoredSettings(NamedSettings.of(settings)))
 
     @property
@@ -123,9 +127,11 @@ class Writer:
             self.busy_at = time.monotonic()
 
         def work(transaction: Transaction) -> Written:
+            overwrite = self._overwrite = self._overwrite or last_overwrite(transaction.session)
             biases = apply(transaction, changes)
             transaction.verify()
-            return Written(changes, biases, self.offsets.checkpoint(transaction, spans))
+            reached = self.offsets.checkpoint(transaction, spans)
+            return Written(changes, biases, reached, overwrite, spans)
 
         return self.run("review", work)
 
@@ -135,10 +141,12 @@ class Writer:
         Such a change was either replaced since `write`, or is stale now and had been stored
         before, by a worker that died before it could make this check.
         """
+        if self._all_new(writes):
+            return set()
         keys = np.concatenate([written.changes.keys for written in writes])
         standing = self.run("review", partial(read_versions, keys))
         found, at = set(), 0
-        for changes, biases, reached in writes:
+        for changes, biases, reached, *_ in writes:
             versions, newest = changes.states["version"], standing[at : (at := at + len(biases))]
             replaced = (newest > versions) & (changes.states["generation"] > 0)
             for row in replaced.nonzero()[0].tolist():
@@ -146,3 +154,12 @@ class Writer:
                 if biases[row] is not None or offset < reached.get(partition, 0):
                     found.add(position(newest[row : row + 1].tobytes()))
         return found
+
+    def _all_new(self, writes: Sequence[Written]) -> bool:
+        """Whether no review can have been replaced since, or lost and then written as new."""
+        spans = [span for written in writes for span in written.spans]
+        stored = self.offsets.stored({span.partition for span in spans})
+        with open_session(self.database) as session:
+            last = self._overwrite = last_overwrite(session)
+        is_kept = all(stored[span.partition] >= span.end for span in spans)
+        return is_kept and all(each.spans and each.overwrite == last != b"" for each in writes)
