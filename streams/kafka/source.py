@@ -197,6 +197,12 @@ class Source:
         while self.acknowledged != self._delivered and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
 
+    async def holds(self, epoch: int) -> bool:
+        """Whether an epoch's partitions are still ours. After a long pause, it waits to hear."""
+        while epoch == self.epoch and time.monotonic() > self.heard_at + self._session:
+            await asyncio.sleep(0.01)
+        return epoch == self.epoch
+
     def will_deliver(self, position: Position) -> bool:
         """Whether this member is sure to have the record at `position` still to acknowledge."""
         partition, offset = position

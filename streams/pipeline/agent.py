@@ -99,6 +99,9 @@ class Agent:
             except LostWrites:
                 await self._replay_losses(batches[0].epoch)
                 continue
+            # Their next reader publishes these, and may have gone on to newer versions by now.
+            if not await self._source.holds(batches[0].epoch):
+                continue
             outputs = Outputs(scored, written.biases)
             await self._sink.send(self._settings.scored_topic, outputs)  # 4. publish
             if scored.refused and self._dead_letters:

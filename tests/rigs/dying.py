@@ -14,7 +14,7 @@ from fairstars_app.cli import main
 from streams.kafka.sink import Outlet, Sink
 from streams.kafka.source import Source
 from streams.pipeline.ratings_feed import RatingsFeed
-from streams.pipeline.scoring import Scorer
+from streams.pipeline.scoring import Outputs, Scorer
 from streams.worker.sweep import UserSweep
 
 
@@ -26,6 +26,7 @@ def committed(kind, cause="review"):
 STEPS = {
     "score": (Scorer, "score", lambda scored, *_: len(scored.changes.keys)),
     "store": (Writer, "write", lambda written, *_: written.biases),
+    "about-to-publish": (Outputs, "__bool__", lambda some, *_: some),
     "publish-some": (Outlet, "_queue", lambda *_: True),
     "publish": (Sink, "send", lambda _, sink, topic, records: records),
     "acknowledge": (

@@ -135,4 +135,7 @@ def assert_exact(settings, events, model=None, timeout=90, hidden=lambda review:
     published = {
         id: [event[name] for name in fields] for id, event in last_scored(settings).items()
     }
-    assert published == {r.review_id: [getattr(r, name) for name in fields] for r in scored}
+    right = {r.review_id: [getattr(r, name) for name in fields] for r in scored}
+    pairs = {id: (published.get(id), right.get(id)) for id in published | right}
+    wrong = {id: pair for id, pair in pairs.items() if pair[0] != pair[1]}
+    assert not wrong, f"{len(wrong)} last scored events are wrong: {wrong!s:.2000}"

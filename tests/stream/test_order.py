@@ -3,6 +3,7 @@
 import json
 
 import psutil
+import pytest
 from kafka import KafkaProducer
 
 from fairstars.kafka.topics import ensure_topics
@@ -10,7 +11,8 @@ from tests.rigs.reviews import assert_exact, records_of, reviews
 from tests.rigs.worker import Worker, eventually
 
 
-def test_a_worker_that_stalled_before_publishing_does_not_have_the_last_word(settings):
+@pytest.mark.parametrize("step", ["store", "about-to-publish"])
+def test_a_worker_that_stalled_before_publishing_does_not_have_the_last_word(settings, step):
     ensure_topics(settings)
     old = reviews(2)
     new = [
@@ -24,7 +26,9 @@ def test_a_worker_that_stalled_before_publishing_does_not_have_the_last_word(set
             producer.send(settings.topic, json.dumps(event).encode(), partition=partition).get(30)
 
     publish(old, 0)
-    with Worker(settings, 1, "worker", module="tests.rigs.dying", command="store:STOP") as stalled:
+    with Worker(
+        settings, 1, "worker", module="tests.rigs.dying", command=f"{step}:STOP"
+    ) as stalled:
         eventually(lambda: psutil.Process(stalled.process.pid).status() == psutil.STATUS_STOPPED)
         publish(new, 1)
         with Worker(settings) as other:
@@ -32,6 +36,12 @@ def test_a_worker_that_stalled_before_publishing_does_not_have_the_last_word(set
             assert other.stop() == 0
         before = len(records_of(settings, settings.scored_topic))
         stalled.wake()
-        eventually(lambda: len(records_of(settings, settings.scored_topic)) > before)
-        eventually(lambda: assert_exact(settings, old + new) is None)
+        if step == "store":  # It has yet to publish, and so leaves no repair for a kill to cut off.
+            publish(later := [new[0] | {"review_id": "later"}], 0)
+            assert_exact(settings, old + new + later)
+            since = records_of(settings, settings.scored_topic)
+            assert [record.key for record in since].count(b"later") == len(since) - before
+        else:
+            eventually(lambda: len(records_of(settings, settings.scored_topic)) > before)
+            eventually(lambda: assert_exact(settings, old + new) is None)
     producer.close()
