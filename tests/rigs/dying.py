@@ -8,6 +8,7 @@ import signal
 import sys
 
 from fairstars.store.format_1 import Format1
+from fairstars.store.writing import sweep
 from fairstars.store.writing.rounds import Round
 from fairstars.store.writing.writer import Writer
 from fairstars_app.cli import main
@@ -15,7 +16,6 @@ from streams.kafka.sink import Outlet, Sink
 from streams.kafka.source import Source
 from streams.pipeline.ratings_feed import RatingsFeed
 from streams.pipeline.scoring import Outputs, Scorer
-from streams.worker.sweep import UserSweep
 
 
 def committed(kind, cause="review"):
@@ -34,7 +34,7 @@ STEPS = {
         "acknowledge",
         lambda _, __, b: any(s.end > s.start for s, _ in b.runs),
     ),
-    "sweep": (UserSweep, "_drain", lambda work, *_: work),
+    "sweep": (sweep, "publish", lambda _, __, rows: rows[0].kind == "user"),
     "announce": (RatingsFeed, "announce", lambda *_: True),
     "review-step": (Round, "commit", committed("review")),
     "user-step": (Round, "commit", committed("user")),

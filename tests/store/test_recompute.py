@@ -3,9 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
+import pytest
+
 from fairstars.formula import Formula
 from fairstars.moderation import Decision
 from fairstars.store.database import Database
+from fairstars.store.layout import CAUSES
 from fairstars.store.progress import pending
 from fairstars.store.stored_settings import NamedSettings, update_settings
 from fairstars.store.writing import sweep
@@ -98,3 +101,19 @@ def test_workers_share_a_large_sweep_and_settling_waits_for_their_shares(setting
         settling.result()
     assert not pending(writer.database, "user")
     assert Audit(writer, repair=False).run() == []
+
+
+@pytest.mark.parametrize(("announced", "cause"), [(False, "moderation"), (True, "settings")])
+def test_a_refit_does_not_hide_the_decision_that_set_it_off(settings, announced, cause):
+    writer, causes = started(settings), {}
+    writer.write(changes([Decision("hide", review_id=f"surge{n}") for n in range(1, 40, 2)]))
+    if announced:
+        drain(writer)
+    recalibrate(writer)
+
+    def announce(batches):
+        for figures in batches:
+            causes.update(zip(figures.ids, figures.after["cause"].tolist(), strict=True))
+
+    sweep.settle(writer, announce)
+    assert (CAUSES[causes["b1"]], CAUSES[causes["b2"]]) == (cause, "settings")

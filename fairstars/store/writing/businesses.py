@@ -8,6 +8,7 @@ import numpy as np
 from fairstars.moderation import accepted_months
 from fairstars.store.layout import CAUSES, INDEXES, MONTH
 from fairstars.store.scores import index_score
+from fairstars.store.session import Call
 from fairstars.store.writing.arrays import blank, pack_items
 from fairstars.store.writing.kernels import rows as fields
 from fairstars.store.writing.kernels.businesses import MONTHS, Months, rate_businesses
@@ -17,6 +18,7 @@ from fairstars.store.writing.kernels.words import INDEX, RUN
 from fairstars.store.writing.owners import Merge, merges
 from fairstars.store.writing.public import Figures
 from fairstars.store.writing.reviews import Messages
+from fairstars.store.writing.rounds import Round
 from fairstars.store.writing.transaction import Transaction
 
 # Up to this many reviews, a list reads them all in about a millisecond, and an index would only
@@ -39,6 +41,8 @@ def business_step(transaction: Transaction, messages: Messages) -> list[Figures]
 
         theirs = Figures(current)
         after["cause"][theirs.changed] = CAUSES.index(transaction.cause)
+        if transaction.cause in ("bias", "settings"):
+            _keep_moderation(current, theirs.changed)
         pending = theirs.changed | current.heads["renewed"]
         if transaction.repairing or transaction.renewing:
             pending[:] = True
@@ -47,6 +51,17 @@ def business_step(transaction: Transaction, messages: Messages) -> list[Figures]
             pending |= (positions >= 0) & (positions < transaction.announced)
         figures.append(theirs.keep(merge.commit(theirs, pending, months)))
     return figures
+
+
+def _keep_moderation(current: Round, changed: np.ndarray) -> None:
+    """A decision that is yet to be announced stays the cause, through the refit that it set off."""
+    session, moderation = current.transaction.session, CAUSES.index("moderation")
+    rows = (changed & (current.before["cause"] == moderation)).nonzero()[0]
+    calls: list[Call] = [
+        (session.primaries[b], ("ZSCORE", session.keys.pending("business", b), current.ids[row]))
+        for row, b in zip(rows.tolist(), current.heads["bucket"][rows].tolist(), strict=True)
+    ]
+    current.states["cause"][rows[list(map(bool, session.send(calls)))]] = moderation
 
 
 def rate(merge: Merge) -> Strings:
