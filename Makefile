@@ -11,7 +11,10 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 demo: install
 	.venv/bin/fairstars demo $(if $(FILE),"$(FILE)")
 
+# The kernels are compiled first, or each process of the first tests would compile its own.
 test: install
+	.venv/bin/python -c 'from fairstars import Model; Model.load()' & \
+	.venv/bin/python -c 'from fairstars.store.writing.warming import warm_up; warm_up()'; wait
 	.venv/bin/python -m pytest --numprocesses 3 --dist loadfile
 
 install: .venv/installed
