@@ -1,4 +1,4 @@
-.PHONY: demo test install
+.PHONY: demo test install kernels
 
 # The tests start hundreds of processes, and each would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,11 +11,13 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 demo: install
 	.venv/bin/fairstars demo $(if $(FILE),"$(FILE)")
 
-# The kernels are compiled first, or each process of the first tests would compile its own.
-test: install
-	.venv/bin/python -c 'from fairstars import Model; Model.load()' & \
-	.venv/bin/python -c 'from fairstars.store.writing.warming import warm_up; warm_up()'; wait
+test: kernels
 	.venv/bin/python -m pytest --numprocesses 3 --dist loadfile
+
+# Else each process of the first tests would compile its own.
+kernels: install
+	.venv/bin/python -c 'from fairstars import Model; Model.load()'
+	.venv/bin/python -c 'from fairstars.store.writing.warming import warm_up; warm_up()'
 
 install: .venv/installed
 
