@@ -87,7 +87,7 @@ def test_a_worker_stalls_before_each_of_its_round_trips(anywhere, race, wakes):
         store.teardown(audit=False)
         if not stalled:
             break
-    assert steps > 7
+    assert steps > (8 if store.database.is_cluster else 7)
 
 
 @pytest.mark.parametrize("later", [Deletion("r2"), scored("r2", B, 3, U, 2.5)])
@@ -101,7 +101,8 @@ def test_a_sweep_stalls_before_each_of_its_round_trips(anywhere, later):
         store.teardown(audit=False)
         if not stalled:
             break
-    assert steps > 5
+    # On one server, the public hashes take no round trip of their own.
+    assert steps > (6 if store.database.is_cluster else 5)
 
 
 @pytest.mark.parametrize("anywhere", ["cluster"], indirect=True)
