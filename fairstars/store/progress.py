@@ -1,7 +1,8 @@
 """How far the store has come: its offsets, its counters, and the work that is still to do."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from fairstars.ratings import SiteTotals
@@ -35,16 +36,21 @@ def counters(database: Database, buckets: Iterable[int] = BUCKETS) -> Counter[st
 
 
 def _of_each(
-    database: Database, buckets: Iterable[int], verb: str, name: str, *arguments: Any
+    database: Database,
+    buckets: Iterable[int],
+    verb: str,
+    key_of: Callable[[int], str],
+    *arguments: Any,
 ) -> list[Any]:
-    """One command on each bucket's key. A session's round trip costs a third of a pipeline's."""
+    """One command on each bucket's key, by a session, which costs less than a pipeline."""
     with open_session(database) as session:
-        on, key_of = session.primaries, database.keys.private
-        return session.send([(on[b], (verb, key_of(name, b), *arguments)) for b in buckets])
+        on = session.primaries
+        return session.send([(on[b], (verb, key_of(b), *arguments)) for b in buckets])
 
 
 def site_totals(database: Database) -> SiteTotals:
-    found = _of_each(database, BUCKETS, "HMGET", "counters", *SiteTotals._fields)
+    key_of = partial(database.keys.private, "counters")
+    found = _of_each(database, BUCKETS, "HMGET", key_of, *SiteTotals._fields)
     return SiteTotals(*(sum(map(int, filter(None, each))) for each in zip(*found, strict=True)))
 
 
@@ -52,7 +58,8 @@ def pending(
     database: Database, kind: OwnerKind, buckets: Sequence[int] = BUCKETS
 ) -> dict[int, int]:
     """Those of `buckets` that hold pending rows, each with the time of its oldest mark."""
-    found = _of_each(database, buckets, "ZRANGE", f"{kind}-pending", 0, 0, "WITHSCORES")
+    key_of = partial(database.keys.pending, kind)
+    found = _of_each(database, buckets, "ZRANGE", key_of, 0, 0, "WITHSCORES")
     return {b: int(float(mark[1])) for b, mark in zip(buckets, found, strict=True) if mark}
 
 

@@ -71,10 +71,8 @@ class Outputs:
         return self._biases.count(None) < len(self._biases)
 
     def __iter__(self) -> Iterator[Record]:
-        states, keys = (
-            self._scored.changes.states,
-            chain.from_iterable(map(pieces_of, self._scored.keys)),
-        )
+        states = self._scored.changes.states
+        keys = chain.from_iterable(map(pieces_of, self._scored.keys))
         lines = chain.from_iterable(each.split(b"}\n")[:-1] for each in self._scored.lines)
         columns = states["stars"].tolist(), states["generation"].tolist(), self._biases
         for key, stars, is_version, bias in zip(keys, *columns, strict=True):

@@ -15,7 +15,7 @@ from fairstars.store.writing.kernels.resp import COMMAND, Full, Wire
 from fairstars.store.writing.kernels.words import words_of
 
 _LEAST_BYTES = 16_384
-_COMMAND_BYTES = 64  # a guess, which is doubled with the rest if it is wrong
+_COMMAND_BYTES = 64  # a guess, so the whole wire grows if commands are shorter
 
 
 @lru_cache(16)

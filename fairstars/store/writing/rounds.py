@@ -102,7 +102,7 @@ class Round:
         starts, ends = (self.heads[name][:, field].copy() for name in ("starts", "ends"))
         return Strings(self.packed.data, starts, ends)
 
-    # These three make an object for each row, which a write does without.
+    # These three make an object for each row, which most writes do without.
 
     @cached_property
     def keys(self) -> list[bytes]:
